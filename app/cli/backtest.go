@@ -1,0 +1,4 @@
+package cli
+
+// HistoryCommands prove commits that were already merged.
+type HistoryCommands struct{}

@@ -1,0 +1,4 @@
+package cli
+
+// OracleCommands are the processes in which oracles run.
+type OracleCommands struct{}

@@ -1,0 +1,4 @@
+package cli
+
+// ProofCommands prove a change and look after the machine that does it.
+type ProofCommands struct{}

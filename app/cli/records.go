@@ -1,0 +1,4 @@
+package cli
+
+// RecordCommands read and check stored runs.
+type RecordCommands struct{}

@@ -1,0 +1,4 @@
+package cli
+
+// ServiceCommands run and operate the server.
+type ServiceCommands struct{}

@@ -1,0 +1,4 @@
+package cli
+
+// SetupCommands write and check a repository's files.
+type SetupCommands struct{}

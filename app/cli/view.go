@@ -1,0 +1,4 @@
+package cli
+
+// ViewCommands replay stored runs.
+type ViewCommands struct{}

@@ -1,0 +1,12 @@
+// Command certus proves pull requests in twin virtual machines.
+package main
+
+import (
+	"os"
+
+	"certus/app/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
+}

@@ -1,0 +1,56 @@
+package config
+
+// Policy is .certus/policy.yaml over the operator's defaults.
+type Policy struct {
+	MinGrade               Grade          `json:"min_grade"`
+	Repeats                int            `json:"repeats"`
+	RequireNegativeControl bool           `json:"require_negative_control"`
+	ModelOnlyClaims        string         `json:"model_only_claims"` // forbid or allow
+	MaxRung                Rung           `json:"max_rung"`
+	Frontier               []Boundary     `json:"frontier"`
+	Debt                   DebtLimits     `json:"debt"`
+	Skip                   []string       `json:"skip"`
+	Coverage               CoveragePolicy `json:"coverage"`
+	Guards                 string         `json:"guards"` // all or claims
+	Budget                 Budget         `json:"budget"`
+	BootCheck              bool           `json:"boot_check"`
+	Rules                  []Rule         `json:"rules"`
+	Waivers                WaiverPolicy   `json:"waivers"`
+}
+
+// DebtLimits bounds a repository's open debt.
+type DebtLimits struct {
+	MaxOpen int      `json:"max_open"`
+	MaxAge  Duration `json:"max_age"`
+}
+
+// CoveragePolicy lists the paths that hold no changed nodes.
+type CoveragePolicy struct {
+	Ignore []string `json:"ignore"`
+}
+
+// Budget bounds the time of one claim and of a whole run.
+type Budget struct {
+	Claim Duration `json:"claim"`
+	Run   Duration `json:"run"`
+}
+
+// Rule says what kind of proof a class of pull requests needs.
+type Rule struct {
+	When   Condition `json:"when"`
+	Expect string    `json:"expect"` // preserves
+}
+
+// Condition matches a pull request when every field that is set matches.
+type Condition struct {
+	Author string   `json:"author,omitempty"`
+	Paths  []string `json:"paths,omitempty"` // every changed path matches one
+	Label  string   `json:"label,omitempty"`
+}
+
+// WaiverPolicy says who may waive, and what.
+type WaiverPolicy struct {
+	// Users narrows waiving to these logins. Empty means anyone with write access.
+	Users  []string `json:"users,omitempty"`
+	Failed bool     `json:"failed"`
+}

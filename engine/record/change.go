@@ -1,0 +1,53 @@
+package record
+
+// Change is the difference between BASE and HEAD.
+type Change struct {
+	// Digest identifies the diff's content, and survives a clean rebase.
+	Digest string        `json:"digest"`
+	Patch  Blob          `json:"patch"`
+	Files  []ChangedFile `json:"files"`
+	Nodes  []Node        `json:"nodes"`
+}
+
+// FileKind says what a changed file is to the proof.
+type FileKind string
+
+// The kinds. Only source holds nodes; data is listed as unmeasured.
+const (
+	SourceFile FileKind = "source"
+	DataFile   FileKind = "data"
+	TestFile   FileKind = "test"
+	OtherFile  FileKind = "other"
+)
+
+// ChangedFile is one path of the change. Path is empty for a deleted file, and
+// OldPath for an added one.
+type ChangedFile struct {
+	Path    string   `json:"path,omitempty"`
+	OldPath string   `json:"old_path,omitempty"`
+	Kind    FileKind `json:"kind"`
+	Binary  bool     `json:"binary,omitempty"`
+	// Added holds lines of HEAD's file, and Removed lines of BASE's.
+	Added   []Lines `json:"added,omitempty"`
+	Removed []Lines `json:"removed,omitempty"`
+}
+
+// Lines is an inclusive range of lines, counted from 1.
+type Lines struct {
+	First int `json:"first"`
+	Last  int `json:"last"`
+}
+
+// Node is an executable statement that the change adds or edits, placed in HEAD.
+type Node struct {
+	Path string `json:"path"`
+	Lines
+}
+
+// Coverage is what ran of the change on one twin, start-up included.
+type Coverage struct {
+	// Ran indexes Change.Nodes.
+	Ran []int `json:"ran"`
+	// Unmeasured gives, by path, why a source file's coverage could not be read.
+	Unmeasured map[string]string `json:"unmeasured,omitempty"`
+}

@@ -1,0 +1,55 @@
+package record
+
+import "certus/config"
+
+// Source says where a claim came from.
+type Source string
+
+// The sources. Standing claims and BASE's tests are guards.
+const (
+	Declared  Source = "declared"
+	FromTests Source = "tests"
+	FromRule  Source = "rule"
+	Drafted   Source = "drafted"
+	Standing  Source = "standing"
+	BaseTests Source = "base_tests"
+)
+
+// Claim is a claim as it was planned. An experiment records it again, with the
+// same ID and a higher Round, and only the last round is judged.
+type Claim struct {
+	ID       string `json:"id"`
+	Round    int    `json:"round,omitempty"`
+	Source   Source `json:"source"`
+	Sentence string `json:"sentence"`
+	Feature  string `json:"feature,omitempty"`
+	Path     string `json:"path,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	// ModelOnly says that a model drafted both the sentence and the plan.
+	ModelOnly bool `json:"model_only,omitempty"`
+	// Removed marks a standing claim that the change deletes. It is not run.
+	Removed bool `json:"removed,omitempty"`
+	// Control is the commit that stands in for BASE, for a claim that pays debt.
+	Control string `json:"control,omitempty"`
+	// Overlay lists the paths that both twins get as HEAD has them; one that
+	// HEAD lacks is removed from both.
+	Overlay []string `json:"overlay,omitempty"`
+	// Inputs are files that Certus made for the plan, by workspace path.
+	Inputs map[string]Blob `json:"inputs,omitempty"`
+	// Plan is empty for a claim with nothing to drive.
+	Plan        []config.Step `json:"plan,omitempty"`
+	Obligations []Obligation  `json:"obligations"`
+}
+
+// Obligation is one checkable part of a claim. Its ID is unique in the run.
+type Obligation struct {
+	config.Obligation
+	// Guard marks what already held on BASE: it can fail a run, never pass one.
+	Guard bool `json:"guard,omitempty"`
+	// Invalid holds the problems of a claim file that could not be read.
+	Invalid string `json:"invalid,omitempty"`
+	// Tests is set when a test runner's report is the evidence.
+	Tests *TestSelection `json:"tests,omitempty"`
+	// OverGuards marks a policy rule's obligation: that every guard still holds.
+	OverGuards bool `json:"over_guards,omitempty"`
+}

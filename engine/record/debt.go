@@ -1,0 +1,42 @@
+package record
+
+import (
+	"time"
+
+	"certus/config"
+)
+
+// Debt is an obligation that was merged unproved.
+type Debt struct {
+	Feature   string `json:"feature"`
+	Statement string `json:"statement"`
+	// Digest binds the statement: only a proof of the same one pays the debt.
+	Digest   string          `json:"digest"`
+	Frontier config.Boundary `json:"frontier,omitempty"`
+	Reason   string          `json:"reason"`
+	// Base is the BASE of the run in which the debt arose.
+	Base  string    `json:"base"`
+	Run   string    `json:"run"`
+	Since time.Time `json:"since"`
+}
+
+// Ruling is a reviewer's `/certus waive` or `/certus defer`.
+type Ruling struct {
+	Action RulingAction `json:"action"`
+	// Obligation is an ID, or "all" for a waiver.
+	Obligation string    `json:"obligation"`
+	By         string    `json:"by"`
+	Reason     string    `json:"reason"`
+	At         time.Time `json:"at"`
+	// Diff is the Change.Digest that the ruling lasts for.
+	Diff string `json:"diff"`
+}
+
+// RulingAction is what a reviewer decided.
+type RulingAction string
+
+// The actions.
+const (
+	Waive RulingAction = "waive"
+	Defer RulingAction = "defer"
+)
