@@ -1,0 +1,165 @@
+package ledger
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"reflect"
+
+	"certus/engine/record"
+)
+
+// Limits on a ledger, for the writer and the reader alike.
+const (
+	MaxEntryBytes  = 16 << 20
+	MaxLedgerBytes = 1 << 30
+	MaxEntries     = 2_000_000
+)
+
+var errEmpty = errors.New(entriesFile + " is missing or empty")
+
+// Stored is a run as it was read back.
+type Stored struct {
+	Run *record.Run
+	// Verdicts holds the signed verdicts, oldest first. It is empty while the run is going.
+	Verdicts []record.Verdict
+	// Seals holds the statement around each verdict.
+	Seals []Seal
+	record.Blobs
+
+	files fs.FS
+}
+
+// Read reads a run's folder or archive. It fails, naming the object, unless each
+// verdict's signature holds and covers exactly these entries. Artifacts are
+// checked as they are opened.
+func Read(files fs.FS) (*Stored, error) {
+	// Verdicts come first: once one exists, the ledger has stopped growing.
+	seals, err := readSeals(files)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stored{Run: &record.Run{}, Seals: seals, Blobs: blobs{files}, files: files}
+	tree, policy := newTree(), ""
+	torn, err := scanEntries(files, func(e record.Entry, line []byte) bool {
+		if e.Seq == 0 {
+			policy = policyDigest(line)
+		}
+		tree.add(line)
+		s.Run.Add(e)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	if torn && len(seals) > 0 {
+		return nil, fmt.Errorf("%s: entry %d is cut short", entriesFile, len(s.Run.Entries))
+	}
+	binding := bind(s.Run, policy, tree.root())
+	for _, seal := range seals {
+		if err := binding.check(seal); err != nil {
+			return nil, err
+		}
+		s.Verdicts = append(s.Verdicts, seal.Predicate.Verdict)
+	}
+	return s, nil
+}
+
+func (b Binding) check(seal Seal) error {
+	switch signed := seal.Predicate.Binding; {
+	case b.PolicyDigest != signed.PolicyDigest:
+		return fmt.Errorf("%s: the policy in entry 0 has digest %s, but %s signed %s", entriesFile, b.PolicyDigest, seal.File(), signed.PolicyDigest)
+	case b.Ledger.Entries != signed.Ledger.Entries:
+		return fmt.Errorf("%s has %d entries, but %s signed %d", entriesFile, b.Ledger.Entries, seal.File(), signed.Ledger.Entries)
+	case b.Ledger != signed.Ledger:
+		return fmt.Errorf("%s was altered: its root is %s, but %s signed %s", entriesFile, b.Ledger.Hash, seal.File(), signed.Ledger.Hash)
+	case !reflect.DeepEqual(b, signed):
+		return fmt.Errorf("%s names another run, repository, commit, isolation, manifest or debt than %s does", seal.File(), entriesFile)
+	default:
+		return nil
+	}
+}
+
+// policyDigest hashes the policy as the header's line spells it, so that a later
+// version with more policy keys still finds the same digest.
+func policyDigest(headerLine []byte) string {
+	var e struct {
+		Header struct {
+			Policy json.RawMessage `json:"policy"`
+		} `json:"header"`
+	}
+	_ = json.Unmarshal(headerLine, &e) // the line has already been decoded once
+	return "sha256:" + sha256Hex(e.Header.Policy)
+}
+
+func readHeader(files fs.FS) (header record.Header, err error) {
+	_, err = scanEntries(files, func(e record.Entry, _ []byte) bool {
+		header = *e.Header
+		return false
+	})
+	return header, err
+}
+
+// scanEntries yields whole entries until told to stop. Torn reports a last line
+// with no newline, which a run that is still being written may have.
+func scanEntries(files fs.FS, yield func(e record.Entry, line []byte) bool) (torn bool, err error) {
+	f, err := files.Open(entriesFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, errEmpty
+	} else if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	limited := &io.LimitedReader{R: f, N: MaxLedgerBytes + 1}
+	lines := bufio.NewScanner(limited)
+	lines.Buffer(make([]byte, 64<<10), MaxEntryBytes)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if i := bytes.IndexByte(data, '\n'); i >= 0 {
+			return i + 1, data[:i], nil
+		}
+		torn = atEOF && len(data) > 0
+		return 0, nil, nil
+	})
+	var seq int64
+	for ; lines.Scan(); seq++ {
+		if seq == MaxEntries || limited.N == 0 {
+			return false, errTooLong
+		}
+		e, err := decodeEntry(lines.Bytes(), seq)
+		if err != nil {
+			return false, fmt.Errorf("%s: entry %d: %w", entriesFile, seq, err)
+		}
+		if !yield(e, lines.Bytes()) {
+			return false, nil
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return false, fmt.Errorf("%s: entry %d: %w", entriesFile, seq, err)
+	}
+	if seq == 0 {
+		return false, errEmpty
+	}
+	return torn, nil
+}
+
+var errTooLong = fmt.Errorf("%s is past the limit of %d entries or %d bytes", entriesFile, MaxEntries, MaxLedgerBytes)
+
+func decodeEntry(line []byte, seq int64) (record.Entry, error) {
+	var e record.Entry
+	switch err := json.Unmarshal(line, &e); {
+	case err != nil:
+		return e, err
+	case e.Seq != seq:
+		return e, fmt.Errorf("found entry %d in its place", e.Seq)
+	case (e.Header != nil) != (seq == 0):
+		return e, errors.New("a ledger has one header, and it comes first")
+	case seq == 0 && (e.Header.Format < 1 || e.Header.Format > record.Format):
+		return e, fmt.Errorf("format %d is unknown to this version of Certus, which reads up to %d", e.Header.Format, record.Format)
+	default:
+		return e, nil
+	}
+}

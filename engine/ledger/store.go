@@ -1,0 +1,157 @@
+// Package ledger stores runs: an append-only file of entries, the artifacts
+// that they name, and signed verdicts. docs/evidence.md specifies the bytes.
+package ledger
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"certus/engine/record"
+)
+
+// What a run's folder, or its archive, holds.
+const (
+	entriesFile  = "ledger.jsonl"
+	artifactsDir = "artifacts"
+	verdictsDir  = "verdicts"
+	keysDir      = "keys"
+)
+
+var runID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// NewRunID returns a random ID, so that a few leading characters name a run.
+func NewRunID() string {
+	var id [8]byte
+	rand.Read(id[:])
+	return hex.EncodeToString(id[:])
+}
+
+// Store is a data folder's runs and keys. Processes may share one.
+type Store struct {
+	runs string
+	// Keys signs the store's verdicts.
+	Keys Keyring
+}
+
+// Open returns the store in dataDir, creating it if need be.
+func Open(dataDir string) (*Store, error) {
+	s := &Store{runs: filepath.Join(dataDir, "runs"), Keys: Keyring{dir: filepath.Join(dataDir, keysDir)}}
+	for _, dir := range []string{s.runs, s.Keys.dir} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("open the data folder: %w", err)
+		}
+	}
+	return s, nil
+}
+
+// unknownRun is fs.ErrNotExist in a user's words.
+type unknownRun struct{ id, dir string }
+
+func (e unknownRun) Error() string { return fmt.Sprintf("no run %q in %s", e.id, e.dir) }
+func (e unknownRun) Unwrap() error { return fs.ErrNotExist }
+
+// Dir returns the folder of the run with this ID or unique prefix of one. An
+// unknown run gives fs.ErrNotExist.
+func (s *Store) Dir(id string) (string, error) {
+	if !runID.MatchString(id) {
+		return "", unknownRun{id, s.runs}
+	}
+	if _, err := os.Stat(filepath.Join(s.runs, id)); err == nil {
+		return filepath.Join(s.runs, id), nil
+	}
+	ids, err := s.ids()
+	if err != nil {
+		return "", err
+	}
+	ids = slices.DeleteFunc(ids, func(other string) bool { return !strings.HasPrefix(other, id) })
+	switch len(ids) {
+	case 0:
+		return "", unknownRun{id, s.runs}
+	case 1:
+		return filepath.Join(s.runs, ids[0]), nil
+	default:
+		return "", fmt.Errorf("%d runs start with %q, among them %s and %s", len(ids), id, ids[0], ids[1])
+	}
+}
+
+func (s *Store) ids() ([]string, error) {
+	entries, err := os.ReadDir(s.runs)
+	if err != nil {
+		return nil, fmt.Errorf("list runs: %w", err)
+	}
+	var ids []string
+	for _, e := range entries {
+		if e.IsDir() && runID.MatchString(e.Name()) {
+			ids = append(ids, e.Name())
+		}
+	}
+	return ids, nil
+}
+
+// Load reads a run, sealed or still going, by its ID or a unique prefix.
+func (s *Store) Load(id string) (*Stored, error) {
+	dir, err := s.Dir(id)
+	if err != nil {
+		return nil, err
+	}
+	id = filepath.Base(dir)
+	stored, err := Read(os.DirFS(dir))
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", id, err)
+	}
+	if stored.Run.Header.Run != id {
+		return nil, fmt.Errorf("run %s: %s belongs to run %q", id, entriesFile, stored.Run.Header.Run)
+	}
+	return stored, nil
+}
+
+// Summary is a run as a list shows it. Only Load checks a run against its signature.
+type Summary struct {
+	Header record.Header
+	// Verdict is the latest, and nil for a run that is not sealed.
+	Verdict *record.Verdict
+	// Err says why the run could not be read. Header.Run is set even then.
+	Err error
+}
+
+// List returns every run, newest first.
+func (s *Store) List() ([]Summary, error) {
+	ids, err := s.ids()
+	if err != nil {
+		return nil, err
+	}
+	var runs []Summary
+	for _, id := range ids {
+		summary := summarize(os.DirFS(filepath.Join(s.runs, id)))
+		summary.Header.Run = id
+		// A run that is being created or removed has no ledger.
+		if !errors.Is(summary.Err, errEmpty) {
+			runs = append(runs, summary)
+		}
+	}
+	slices.SortFunc(runs, func(a, b Summary) int {
+		return cmp.Or(b.Header.Started.Compare(a.Header.Started), cmp.Compare(a.Header.Run, b.Header.Run))
+	})
+	return runs, nil
+}
+
+func summarize(files fs.FS) Summary {
+	header, err := readHeader(files)
+	if err != nil {
+		return Summary{Err: err}
+	}
+	seals, err := readSeals(files)
+	if len(seals) == 0 {
+		return Summary{Header: header, Err: err}
+	}
+	return Summary{Header: header, Verdict: &seals[len(seals)-1].Predicate.Verdict}
+}
