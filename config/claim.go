@@ -4,24 +4,24 @@ import "encoding/json"
 
 // Claim is one file of .certus/claims.
 type Claim struct {
-	Claim       string       `json:"claim"`
+	Claim       string       `json:"claim" config:"required"`
 	Feature     string       `json:"feature,omitempty"`
 	Plan        []Step       `json:"plan,omitempty"`
-	Obligations []Obligation `json:"obligations"`
+	Obligations []Obligation `json:"obligations" config:"required"`
 	Line        int          `json:"line,omitempty"`
 }
 
 // Step is one action of a plan. Exactly one boundary is set. Its strings may
 // carry values from earlier steps as ${step.path}.
 type Step struct {
-	ID        string         `json:"id"`
+	ID        string         `json:"id" config:"required"`
 	HTTP      *HTTPStep      `json:"http,omitempty"`
 	Exec      *ExecStep      `json:"exec,omitempty"`
 	SQL       *SQLStep       `json:"sql,omitempty"`
 	Browser   *BrowserStep   `json:"browser,omitempty"`
 	Assistant *AssistantStep `json:"assistant,omitempty"`
 	// Tests is only ever planned by Certus; a claim file cannot write it.
-	Tests   *TestsStep `json:"tests,omitempty"`
+	Tests   *TestsStep `json:"tests,omitempty" config:"-"`
 	Until   *Until     `json:"until,omitempty"`
 	Timeout Duration   `json:"timeout,omitempty"`
 	Line    int        `json:"line,omitempty"`
@@ -49,7 +49,7 @@ func (s Step) Boundary() Boundary {
 type HTTPStep struct {
 	Service string            `json:"service,omitempty"`
 	Method  string            `json:"method"`
-	Path    string            `json:"path"`
+	Path    string            `json:"path" config:"required"`
 	Headers map[string]string `json:"headers,omitempty"`
 	JSON    json.RawMessage   `json:"json,omitempty"`
 	Form    map[string]string `json:"form,omitempty"`
@@ -62,7 +62,7 @@ type HTTPStep struct {
 
 // ExecStep runs a shell command in the workspace.
 type ExecStep struct {
-	Run   string            `json:"run"`
+	Run   string            `json:"run" config:"required,short"`
 	Dir   string            `json:"dir,omitempty"`
 	Env   map[string]string `json:"env,omitempty"`
 	Stdin string            `json:"stdin,omitempty"`
@@ -76,7 +76,7 @@ type ExecStep struct {
 // Query is a command and Args are appended to it.
 type SQLStep struct {
 	Datastore string            `json:"datastore,omitempty"`
-	Query     string            `json:"query"`
+	Query     string            `json:"query" config:"required,short"`
 	Args      []json.RawMessage `json:"args,omitempty"`
 }
 
@@ -91,7 +91,7 @@ type Until struct {
 
 // Obligation is one checkable part of a claim.
 type Obligation struct {
-	ID        string        `json:"id"`
+	ID        string        `json:"id" config:"required"`
 	Statement string        `json:"statement,omitempty"`
 	Expect    []Expectation `json:"expect,omitempty"`
 	Assert    string        `json:"assert,omitempty"`
@@ -104,7 +104,7 @@ type Obligation struct {
 
 // Expectation is a recipe: every condition set on Observe must hold.
 type Expectation struct {
-	Observe  string          `json:"observe"`
+	Observe  string          `json:"observe" config:"required"`
 	Equals   json.RawMessage `json:"equals,omitempty"`
 	Contains json.RawMessage `json:"contains,omitempty"`
 	Matches  string          `json:"matches,omitempty"`
@@ -119,6 +119,6 @@ type Expectation struct {
 
 // Deferral carries an obligation as debt until a frontier arrives.
 type Deferral struct {
-	Frontier Boundary `json:"frontier,omitempty"`
-	Reason   string   `json:"reason"`
+	Frontier Boundary `json:"frontier,omitempty" enum:"http,exec,sql,tests,browser,assistant"`
+	Reason   string   `json:"reason" config:"required"`
 }

@@ -5,7 +5,7 @@ import "encoding/json"
 // Env is .certus/env.yaml, validated and with its defaults filled in.
 // Every Line is the line of that file which declares the value.
 type Env struct {
-	Image      Image                `json:"image"`
+	Image      Image                `json:"image" config:"required"`
 	Resources  Resources            `json:"resources"`
 	Setup      Setup                `json:"setup"`
 	Build      []Command            `json:"build,omitempty"`
@@ -20,7 +20,7 @@ type Env struct {
 
 // Image names the root filesystem: a Debian release or an OCI reference.
 type Image struct {
-	Debian   string   `json:"debian,omitempty"`
+	Debian   string   `json:"debian,omitempty" enum:"bullseye,bookworm,trixie,forky,sid"`
 	OCI      string   `json:"oci,omitempty"`
 	Packages []string `json:"packages,omitempty"`
 	Line     int      `json:"-"`
@@ -28,7 +28,7 @@ type Image struct {
 
 // Resources is what each twin is given.
 type Resources struct {
-	CPUs   int  `json:"cpus"`
+	CPUs   int  `json:"cpus" range:"1,64"`
 	Memory Size `json:"memory"`
 	Disk   Size `json:"disk"`
 }
@@ -41,7 +41,7 @@ type Setup struct {
 
 // Command is a line for /bin/sh, written in YAML as a plain string.
 type Command struct {
-	Run  string `json:"run"`
+	Run  string `json:"run" config:"required,short"`
 	Line int    `json:"-"`
 }
 
@@ -60,7 +60,7 @@ const (
 // Variables may use ${datastores.NAME.FIELD}, where FIELD is url, host, port,
 // user, password, database or path.
 type Datastore struct {
-	Kind       DatastoreKind `json:"kind"`
+	Kind       DatastoreKind `json:"kind" config:"required" enum:"postgres,mysql,redis,sqlite"`
 	Version    string        `json:"version,omitempty"`
 	Extensions []string      `json:"extensions,omitempty"`
 	// Path is an SQLite file, relative to the repository's root.
@@ -72,14 +72,14 @@ type Datastore struct {
 // Seed fills a datastore from a file (`seed: db/seed.sql`; Redis commands for
 // Redis) or by a command (`seed: {run: ..., inputs: [...]}`).
 type Seed struct {
-	File   string   `json:"file,omitempty"`
+	File   string   `json:"file,omitempty" config:"short"`
 	Run    string   `json:"run,omitempty"`
 	Inputs []string `json:"inputs,omitempty"`
 }
 
 // Variable is a literal, or `{required: true}` for one the operator supplies.
 type Variable struct {
-	Value    string `json:"value,omitempty"`
+	Value    string `json:"value,omitempty" config:"short"`
 	Required bool   `json:"required,omitempty"`
 	Line     int    `json:"-"`
 }
@@ -87,14 +87,14 @@ type Variable struct {
 // Secret is leased to the named services only. The names `exec` and `tests`
 // stand for those steps' commands.
 type Secret struct {
-	Services []string `json:"services"`
+	Services []string `json:"services" config:"required"`
 	Fallback *string  `json:"fallback,omitempty"`
 	Line     int      `json:"-"`
 }
 
 // Fixture stands in for a third-party host, over HTTP and HTTPS.
 type Fixture struct {
-	Host   string  `json:"host"`
+	Host   string  `json:"host" config:"required"`
 	Routes []Route `json:"routes,omitempty"`
 	Line   int     `json:"-"`
 }
@@ -102,8 +102,8 @@ type Fixture struct {
 // Route is one canned answer. Path is a glob, and an empty Method matches any.
 type Route struct {
 	Method  string            `json:"method,omitempty"`
-	Path    string            `json:"path"`
-	Status  int               `json:"status"`
+	Path    string            `json:"path" config:"required"`
+	Status  int               `json:"status" range:"200,599"`
 	Headers map[string]string `json:"headers,omitempty"`
 	JSON    json.RawMessage   `json:"json,omitempty"`
 	Body    string            `json:"body,omitempty"`
@@ -111,9 +111,9 @@ type Route struct {
 
 // Service is one process of the application.
 type Service struct {
-	Run       string            `json:"run"`
+	Run       string            `json:"run" config:"required"`
 	Dir       string            `json:"dir,omitempty"`
-	Port      int               `json:"port,omitempty"`
+	Port      int               `json:"port,omitempty" range:"1,65535"`
 	Env       map[string]string `json:"env,omitempty"`
 	DependsOn []string          `json:"depends_on,omitempty"`
 	Ready     Ready             `json:"ready,omitzero"`
@@ -125,7 +125,7 @@ type Ready struct {
 	HTTP    string   `json:"http,omitempty"`
 	Exits   bool     `json:"exits,omitempty"`
 	Queue   *Queue   `json:"queue,omitempty"`
-	Port    int      `json:"port,omitempty"`
+	Port    int      `json:"port,omitempty" range:"1,65535"`
 	Log     string   `json:"log,omitempty"`
 	Timeout Duration `json:"timeout,omitempty"`
 	Line    int      `json:"-"`
@@ -135,12 +135,12 @@ type Ready struct {
 // consumes.
 type Queue struct {
 	Datastore string `json:"datastore"`
-	Name      string `json:"name"`
+	Name      string `json:"name" config:"required,short"`
 }
 
 // Suite is one test runner of the repository.
 type Suite struct {
-	Runner  string            `json:"runner"`
+	Runner  string            `json:"runner" config:"required,short" enum:"pytest,node,jest,vitest,go,junit"`
 	Dir     string            `json:"dir,omitempty"`
 	Run     string            `json:"run,omitempty"`
 	Report  string            `json:"report,omitempty"`
@@ -155,7 +155,7 @@ type Suite struct {
 
 // Linter is a command that leaves a SARIF file.
 type Linter struct {
-	Run   string `json:"run"`
-	SARIF string `json:"sarif"`
+	Run   string `json:"run" config:"required"`
+	SARIF string `json:"sarif" config:"required"`
 	Line  int    `json:"-"`
 }

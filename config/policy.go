@@ -2,16 +2,16 @@ package config
 
 // Policy is .certus/policy.yaml over the operator's defaults.
 type Policy struct {
-	MinGrade               Grade          `json:"min_grade"`
-	Repeats                int            `json:"repeats"`
+	MinGrade               Grade          `json:"min_grade" enum:"A,B,C"`
+	Repeats                int            `json:"repeats" range:"1,100"`
 	RequireNegativeControl bool           `json:"require_negative_control"`
-	ModelOnlyClaims        string         `json:"model_only_claims"` // forbid or allow
-	MaxRung                Rung           `json:"max_rung"`
-	Frontier               []Boundary     `json:"frontier"`
+	ModelOnlyClaims        string         `json:"model_only_claims" enum:"forbid,allow"`
+	MaxRung                Rung           `json:"max_rung" enum:"recipe,primitives,expression,wasm,native,experiment"`
+	Frontier               []Boundary     `json:"frontier" enum:"http,exec,sql,tests,browser,assistant"`
 	Debt                   DebtLimits     `json:"debt"`
 	Skip                   []string       `json:"skip"`
 	Coverage               CoveragePolicy `json:"coverage"`
-	Guards                 string         `json:"guards"` // all or claims
+	Guards                 string         `json:"guards" enum:"all,claims"`
 	Budget                 Budget         `json:"budget"`
 	BootCheck              bool           `json:"boot_check"`
 	Rules                  []Rule         `json:"rules"`
@@ -20,7 +20,7 @@ type Policy struct {
 
 // DebtLimits bounds a repository's open debt.
 type DebtLimits struct {
-	MaxOpen int      `json:"max_open"`
+	MaxOpen int      `json:"max_open" range:"0,100000"`
 	MaxAge  Duration `json:"max_age"`
 }
 
@@ -37,8 +37,8 @@ type Budget struct {
 
 // Rule says what kind of proof a class of pull requests needs.
 type Rule struct {
-	When   Condition `json:"when"`
-	Expect string    `json:"expect"` // preserves
+	When   Condition `json:"when" config:"required"`
+	Expect string    `json:"expect" config:"required" enum:"preserves"`
 }
 
 // Condition matches a pull request when every field that is set matches.
