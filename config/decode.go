@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Decode reads a YAML file into the struct that v points to, over the values
@@ -130,19 +130,8 @@ func decodeStruct(at place, v reflect.Value) {
 		v.FieldByIndex(f.Index).SetInt(int64(at.line))
 	}
 	fields := fieldsOf(v.Type())
-	if at.node.kind != yaml.MappingNode && !at.node.null() {
-		short := slices.IndexFunc(fields, func(f field) bool { return f.short })
-		switch {
-		case short >= 0 && at.node.kind == yaml.ScalarNode:
-			key, value := fields[short].key, *at.node
-			*at.node = node{kind: yaml.MappingNode, line: value.line, keys: []string{key}, values: map[string]*node{key: &value}}
-		case short >= 0:
-			at.refuse("expected text or a mapping, not %s", at.node.describe())
-			return
-		default:
-			at.refuse("expected a mapping, not %s", at.node.describe())
-			return
-		}
+	if !expandShortForm(at, fields) {
+		return
 	}
 	rejectUnknownKeys(at, fields)
 	for _, f := range fields {
@@ -151,6 +140,28 @@ func decodeStruct(at place, v reflect.Value) {
 	if check, ok := v.Addr().Interface().(validator); ok && !at.doc.full() {
 		check.validate(at)
 	}
+}
+
+// expandShortForm turns a scalar into the mapping it is short for, and reports
+// whether there is now a mapping to read.
+func expandShortForm(at place, fields []field) bool {
+	n, short := at.node, slices.IndexFunc(fields, func(f field) bool { return f.short })
+	switch {
+	case short >= 0 && n.kind == yaml.ScalarNode:
+		key, value := fields[short].key, *n
+		if value.null() {
+			value.tag = "!!str"
+		}
+		*n = node{kind: yaml.MappingNode, line: n.line, keys: []string{key}, values: map[string]*node{key: &value}}
+	case short >= 0 && len(n.keys) == 1 && strings.Contains(n.keys[0], " "):
+		at.refuse(`YAML reads this as a mapping; quote text that holds ": "`)
+	case n.kind == yaml.MappingNode, n.null():
+	case short >= 0:
+		at.refuse("expected text or a mapping, not %s", n.describe())
+	default:
+		at.refuse("expected a mapping, not %s", n.describe())
+	}
+	return !n.refused
 }
 
 func rejectUnknownKeys(at place, fields []field) {

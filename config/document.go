@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Limits on one file. Values and bytes are counted with aliases expanded.
@@ -121,12 +119,18 @@ func (d *document) read(data []byte) *node {
 	}
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-
 func (d *document) reportSyntax(err error, lastLine int) {
-	match := syntaxError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	d.report(min(line, lastLine), "invalid YAML: %.200s", match[2])
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		d.report(1, "invalid YAML: %s", quote(err.Error()))
+		return
+	}
+	line := min(syntax.Mark.Line, lastLine)
+	if start := syntax.ContextMark.Line; start > 0 && start < line {
+		d.report(line, "invalid YAML: %.200s, %s that starts on line %d", syntax.Message, syntax.ContextMsg, start)
+	} else {
+		d.report(line, "invalid YAML: %.200s", syntax.Message)
+	}
 }
 
 func (d *document) resolve(y *yaml.Node, depth int) *node {
@@ -144,6 +148,9 @@ func (d *document) resolve(y *yaml.Node, depth int) *node {
 		d.report(y.Line, "with its aliases expanded, the file passes the limit of %d values or %d bytes", MaxValues, MaxExpanded)
 		d.overLimit = true
 		return n
+	}
+	if y.Tag == "!" {
+		d.report(y.Line, "a lone ! is a YAML tag and would be dropped; quote text that starts with !")
 	}
 	switch y.ShortTag() {
 	case "!!map", "!!seq", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!merge":

@@ -89,7 +89,7 @@ func (p Path) String() string {
 	return out.String()
 }
 
-var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][\w-]*\.[^}]*)(\}?)`)
+var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_](?:[\w-]*\w)?\.[^}]*)(\}?)`)
 
 // Expand replaces each ${name.path} in s by what resolve gives for "name.path",
 // and $${ by ${. What has no dot after its first name, such as the shell's

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Report is what Lint found in a repository's files.
+type Report struct {
+	Files []string `json:"files"`
+	// Problems would block a run or leave a claim unjudged.
+	Problems Problems `json:"problems"`
+	// Warnings are likely mistakes that a run would pass over in silence.
+	Warnings Problems `json:"warnings"`
+}
+
+// Lint checks the files under .certus of a working tree, and what they name in
+// it. Each valid claim also goes to check, for what only the engine can tell.
+func Lint(tree fs.FS, check func(file string, claim *Claim) Problems) Report {
+	report := Report{Problems: Problems{}, Warnings: Problems{}, Files: []string{}}
+	var env *Env
+	report.read(tree, EnvPath, func(data []byte) (err error) {
+		if env, err = ParseEnv(EnvPath, data); err == nil {
+			report.lintEnv(tree, env)
+		}
+		return err
+	})
+	_ = fs.WalkDir(tree, Dir, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case file == EnvPath, errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			report.Problems = append(report.Problems, Problem{file, 1, err.Error()})
+		case file == PolicyPath:
+			report.read(tree, file, func(data []byte) error {
+				_, err := ParsePolicy(nil, file, data)
+				return err
+			})
+		case entry.IsDir():
+		case IsClaimFile(file):
+			report.read(tree, file, func(data []byte) error {
+				claim, err := ParseClaim(file, data)
+				if err != nil {
+					return err
+				}
+				report.Problems = append(report.Problems, check(file, claim)...)
+				if env == nil {
+					return nil
+				}
+				return claim.Check(file, env)
+			})
+		case path.Ext(file) == ".yaml" || path.Ext(file) == ".yml":
+			report.warn(file, 1, "Certus does not read this file; it reads %s, %s and the YAML files under %s", EnvPath, PolicyPath, ClaimsDir)
+		}
+		return nil
+	})
+	return report
+}
+
+func (r *Report) warn(file string, line int, format string, args ...any) {
+	r.Warnings = append(r.Warnings, Problem{file, line, fmt.Sprintf(format, args...)})
+}
+
+func (r *Report) read(tree fs.FS, file string, parse func([]byte) error) {
+	data, err := readRegular(tree, file)
+	if err == nil {
+		r.Files = append(r.Files, file)
+		err = parse(data)
+	}
+	switch problems, ok := errors.AsType[Problems](err); {
+	case ok:
+		r.Problems = append(r.Problems, problems...)
+	case errors.Is(err, fs.ErrNotExist):
+		r.Problems = append(r.Problems, Problem{file, 1, "there is no such file; certus init writes one"})
+	case err != nil:
+		r.Problems = append(r.Problems, Problem{file, 1, err.Error()})
+	}
+}
+
+// readRegular reads just enough of a file for Decode to tell that it is too large.
+func readRegular(tree fs.FS, name string) ([]byte, error) {
+	info, err := fs.Lstat(tree, name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("this must be a regular file; a run does not follow links")
+	}
+	file, err := tree.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+}
+
+func (r *Report) lintEnv(tree fs.FS, env *Env) {
+	doc := &document{file: EnvPath}
+	for _, name := range env.StartOrder() {
+		service := env.Services[name]
+		if ready := service.Ready; service.Port == 0 && !ready.Exits && ready.Queue == nil && ready.Log == "" {
+			doc.report(service.Line, "services.%s: has no port and no readiness signal, so every run would be BLOCKED", name)
+		}
+	}
+	for _, name := range sortedKeys(env.Datastores) {
+		store := env.Datastores[name]
+		if _, err := fs.Stat(tree, store.Seed.File); store.Seed.File != "" && err != nil {
+			doc.report(store.Line, "datastores.%s.seed: the repository has no file %s", name, quote(store.Seed.File))
+		}
+	}
+	r.Problems = append(r.Problems, doc.problems...)
+
+	if len(env.Setup.Run) > 0 {
+		for _, glob := range env.Setup.Inputs {
+			if matches, _ := doublestar.Glob(tree, glob, doublestar.WithNoFollow()); len(matches) == 0 {
+				r.warn(EnvPath, env.Setup.Run[0].Line, "setup.inputs: %s matches no file", quote(glob))
+			}
+		}
+	}
+	if len(env.Tests) == 0 {
+		r.warn(EnvPath, 1, "no tests are declared, so only claim files can prove a pull request")
+	}
+	slices.SortStableFunc(r.Warnings, func(a, b Problem) int { return a.Line - b.Line })
+}
