@@ -20,6 +20,12 @@ type Debt struct {
 	Since time.Time `json:"since"`
 }
 
+// Same reports whether two items owe the same statement under the same key.
+func (d Debt) Same(other Debt) bool { return d.Feature == other.Feature && d.Digest == other.Digest }
+
+// WaiveAll stands for every obligation and gate reason in a Ruling.
+const WaiveAll = "all"
+
 // Ruling is a reviewer's `/certus waive` or `/certus defer`.
 type Ruling struct {
 	Action RulingAction `json:"action"`

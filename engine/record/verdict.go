@@ -39,16 +39,20 @@ type Verdict struct {
 	Headline string `json:"headline"`
 	Next     string `json:"next,omitempty"`
 	// EvidenceRoot is nil for a run in which nothing was driven.
-	EvidenceRoot *string                `json:"evidence_root"`
-	PolicyDigest string                 `json:"policy_digest"`
-	Gate         Gate                   `json:"gate"`
-	Obligations  []Judgement            `json:"obligations"`
-	Guards       []GuardResult          `json:"guards,omitempty"`
-	Unexecuted   []Node                 `json:"unexecuted,omitempty"`
-	Unmeasured   []string               `json:"unmeasured,omitempty"`
-	Debt         []Debt                 `json:"debt,omitempty"`
-	Rulings      []Ruling               `json:"rulings,omitempty"`
-	BootFailure  *lifecycle.BootFailure `json:"boot_failure"`
+	EvidenceRoot *string       `json:"evidence_root"`
+	PolicyDigest string        `json:"policy_digest"`
+	Gate         Gate          `json:"gate"`
+	Obligations  []Judgement   `json:"obligations"`
+	Guards       []GuardResult `json:"guards,omitempty"`
+	Unexecuted   []Node        `json:"unexecuted,omitempty"`
+	Unmeasured   []string      `json:"unmeasured,omitempty"`
+	// Debt is what stays owed under the run's feature keys, its own deferrals
+	// included, and Paid the open debt that it proved. Both count once it merges.
+	Debt []Debt `json:"debt,omitempty"`
+	Paid []Debt `json:"paid,omitempty"`
+	// Rulings holds those that took effect.
+	Rulings     []Ruling               `json:"rulings,omitempty"`
+	BootFailure *lifecycle.BootFailure `json:"boot_failure"`
 	// BrokeBoot says, in words, that the change itself caused a block.
 	BrokeBoot string    `json:"broke_boot,omitempty"`
 	Findings  []Finding `json:"findings"`
@@ -64,7 +68,7 @@ type Gate struct {
 	Waived bool `json:"waived,omitempty"`
 }
 
-// Judgement is the status of one obligation, or of a guard that failed.
+// Judgement is the status of one obligation, or of a guard that broke or went unchecked.
 type Judgement struct {
 	ID     string           `json:"id"`
 	Claim  string           `json:"claim"`
@@ -74,12 +78,25 @@ type Judgement struct {
 	Reason string           `json:"reason"`
 	Path   string           `json:"path,omitempty"`
 	Line   int              `json:"line,omitempty"`
+	Guard  bool             `json:"guard,omitempty"`
 	// Base and Head are the readings that best explain the status.
 	Base *Reading `json:"base,omitempty"`
 	Head *Reading `json:"head,omitempty"`
 }
 
-// GuardResult is how a guard fared: held, broken, flaky or unread.
+// The results of a guard. GuardStale did not hold on BASE either. GuardPaid and
+// GuardOwed are for a standing obligation that is open debt, and was tried again.
+const (
+	GuardHeld   = "held"
+	GuardBroken = "broken"
+	GuardFlaky  = "flaky"
+	GuardUnread = "unread"
+	GuardStale  = "stale"
+	GuardPaid   = "paid"
+	GuardOwed   = "owed"
+)
+
+// GuardResult is how a guard fared.
 type GuardResult struct {
 	ID     string `json:"id"`
 	Claim  string `json:"claim"`
