@@ -33,8 +33,8 @@ func (s *Stored) paths() []string {
 // Export writes a sealed run as a zip archive, which Read takes through a
 // zip.Reader. The same run always gives the same bytes.
 func (s *Stored) Export(w io.Writer) error {
-	if len(s.Seals) == 0 {
-		return fmt.Errorf("run %s has no verdict: it is still going, or was interrupted", s.Run.Header.Run)
+	if err := s.Sealed(); err != nil {
+		return err
 	}
 	archive := zip.NewWriter(w)
 	for _, path := range s.paths() {

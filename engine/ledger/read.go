@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"reflect"
+	"slices"
 
 	"certus/engine/record"
 )
@@ -67,6 +68,24 @@ func Read(files fs.FS) (*Stored, error) {
 		s.Verdicts = append(s.Verdicts, seal.Predicate.Verdict)
 	}
 	return s, nil
+}
+
+// Sealed returns an error unless the run has a verdict.
+func (s *Stored) Sealed() error {
+	if len(s.Seals) == 0 {
+		return fmt.Errorf("run %s has no %s: it is still going, or was interrupted", s.Run.Header.Run, sealFile(1))
+	}
+	return nil
+}
+
+// Untrusted returns the first seal that none of the keys signed, or nil.
+func (s *Stored) Untrusted(keys []PublicKey) *Seal {
+	for _, seal := range s.Seals {
+		if !slices.ContainsFunc(keys, func(k PublicKey) bool { return bytes.Equal(k, seal.Key) }) {
+			return &seal
+		}
+	}
+	return nil
 }
 
 func (b Binding) check(seal Seal) error {

@@ -38,6 +38,13 @@ type Ruling struct {
 	Diff string `json:"diff"`
 }
 
+// Equal reports whether two rulings are one comment, delivered twice.
+func (r Ruling) Equal(other Ruling) bool {
+	sameTime := r.At.Equal(other.At)
+	other.At = r.At
+	return sameTime && r == other
+}
+
 // RulingAction is what a reviewer decided.
 type RulingAction string
 

@@ -1,0 +1,265 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"certus/config"
+	"certus/engine/record"
+	"certus/engine/verdict"
+	"certus/sandbox/lifecycle"
+)
+
+// How much of a long list the first report shows.
+const (
+	reportFindings = 10
+	reportLogLines = 12
+)
+
+// harmless makes a repository's text safe to print on one line: nothing in it can
+// move the cursor, recolour the screen, reorder the text or fake a line of ours.
+func harmless(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		switch {
+		case r == '\n' || r == '\t':
+			out.WriteByte(' ')
+		case unicode.IsGraphic(r):
+			out.WriteRune(r)
+		default:
+			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// row prints one line, whose cells a tabwriter aligns.
+func row(w io.Writer, cells ...string) {
+	safe := make([]string, len(cells))
+	for i, cell := range cells {
+		safe[i] = harmless(cell)
+	}
+	fmt.Fprintln(w, strings.TrimRight(strings.Join(safe, "\t"), "\t "))
+}
+
+func rowf(w io.Writer, format string, args ...any) { row(w, fmt.Sprintf(format, args...)) }
+
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+// printVerdict writes the short report: the verdict, why, and what to do next.
+func printVerdict(w io.Writer, run *record.Run, v record.Verdict) {
+	rowf(w, "%s  %s", v.Status, v.Headline)
+	if v.BootFailure != nil {
+		printBootFailure(w, v.BootFailure)
+	}
+	printObligations(w, run, v)
+	printFindings(w, v.Findings)
+
+	fmt.Fprintln(w)
+	table := newTable(w)
+	defer table.Flush()
+	labelled := func(label string, lines ...string) {
+		for _, line := range lines {
+			if line != "" {
+				row(table, label, line)
+				label = ""
+			}
+		}
+	}
+	labelled("Guards", guardLines(v.Guards)...)
+	labelled("Coverage", coverageLines(run, v)...)
+	labelled("Debt", debtLines(v)...)
+	labelled("Gate", gateLines(v)...)
+	labelled("Next", v.Next)
+	labelled("Evidence", evidenceLine(v))
+	labelled("Run", runLine(v))
+}
+
+func printObligations(w io.Writer, run *record.Run, v record.Verdict) {
+	table := newTable(w)
+	defer table.Flush()
+	for _, c := range run.Claims {
+		own := slices.DeleteFunc(slices.Clone(v.Obligations), func(j record.Judgement) bool { return j.Claim != c.ID })
+		if len(own) == 0 {
+			continue
+		}
+		fmt.Fprintln(table)
+		row(table, claimTitle(c))
+		for _, j := range own {
+			grade := ""
+			if j.Grade != nil {
+				grade = "grade " + string(*j.Grade)
+			}
+			// An invalid file's reason is its problems, one a line.
+			first, rest, _ := strings.Cut(j.Reason, "\n")
+			row(table, "  "+string(j.Status), j.ID, grade, first)
+			for line := range strings.Lines(rest) {
+				row(table, "", "", "", line)
+			}
+		}
+	}
+}
+
+func claimTitle(c record.Claim) string {
+	origin := c.Path
+	if c.Source == record.Drafted {
+		origin = "drafted by a model"
+	}
+	if origin == "" || c.Sentence == "" {
+		return cmp.Or(c.Sentence, origin, c.ID)
+	}
+	return fmt.Sprintf("%s (%s)", c.Sentence, origin)
+}
+
+func printBootFailure(w io.Writer, f *lifecycle.BootFailure) {
+	fmt.Fprintln(w)
+	who := cmp.Or(strings.ToUpper(string(f.Side)), "The environment")
+	rowf(w, "%s stopped between %s and %s: %s%s", who, cmp.Or(f.LastState, "the start"), f.Attempted, f.Reason, envLine(f.Line))
+	for _, p := range f.Processes {
+		ended := "still running"
+		switch {
+		case p.Signal != "":
+			ended = "killed by " + p.Signal
+		case p.ExitCode != nil:
+			ended = fmt.Sprintf("exit code %d", *p.ExitCode)
+		}
+		if p.Restarts > 0 {
+			ended += fmt.Sprintf(", restarts: %d", p.Restarts)
+		}
+		rowf(w, "  %s: %s%s", p.Name, ended, envLine(p.Line))
+		rowf(w, "    $ %s", p.Command)
+		if p.Awaited != "" {
+			rowf(w, "    awaited: %s", p.Awaited)
+		}
+		if len(p.Readiness) > 0 {
+			rowf(w, "    last probe: %s", p.Readiness[len(p.Readiness)-1])
+		}
+		printTail(w, "stdout", p.Stdout)
+		printTail(w, "stderr", p.Stderr)
+	}
+	if len(f.Processes) == 0 {
+		printTail(w, "console", f.Console)
+	}
+}
+
+func envLine(line int) string {
+	if line == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%s:%d)", config.EnvPath, line)
+}
+
+func printTail(w io.Writer, stream, text string) {
+	lines := slices.Collect(strings.Lines(strings.TrimRight(text, "\r\n")))
+	for _, line := range lines[max(len(lines)-reportLogLines, 0):] {
+		rowf(w, "    %s | %s", stream, strings.TrimRight(line, "\r\n"))
+	}
+}
+
+func printFindings(w io.Writer, findings []record.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "\nFindings, which do not affect the verdict")
+	for _, f := range findings[:min(len(findings), reportFindings)] {
+		printFinding(w, f)
+	}
+	if more := len(findings) - reportFindings; more > 0 {
+		rowf(w, "  and %d more", more)
+	}
+}
+
+func printFinding(w io.Writer, f record.Finding) {
+	place := f.Path
+	if f.Line > 0 {
+		place += fmt.Sprintf(":%d", f.Line)
+	}
+	if place != "" {
+		place += ": "
+	}
+	rowf(w, "  %s%s [%s]", place, f.Message, f.Rule)
+}
+
+func guardLines(guards []record.GuardResult) []string {
+	held := 0
+	var others []string
+	for _, g := range guards {
+		switch g.Result {
+		case record.GuardHeld:
+			held++
+		case record.GuardPaid:
+		case record.GuardBroken:
+			others = append(others, g.ID+" is broken")
+		default:
+			others = append(others, fmt.Sprintf("%s is %s: %s", g.ID, g.Result, g.Reason))
+		}
+	}
+	if held == 0 {
+		return others
+	}
+	return append([]string{fmt.Sprintf("%d held", held)}, others...)
+}
+
+func coverageLines(run *record.Run, v record.Verdict) []string {
+	// A refuted plan's coverage does not count, so here the figure would mislead.
+	if v.Status == record.Blocked || v.Status == record.Failed {
+		return nil
+	}
+	var lines []string
+	if total := len(run.Change.Nodes); total > 0 {
+		lines = append(lines, fmt.Sprintf("%d of %d changed statements ran", total-len(v.Unexecuted), total))
+	}
+	if len(v.Unexecuted) > 0 {
+		lines = append(lines, "not executed: "+verdict.Places(v.Unexecuted))
+	}
+	if len(v.Unmeasured) > 0 {
+		lines = append(lines, "unmeasured: "+strings.Join(v.Unmeasured, ", "))
+	}
+	return lines
+}
+
+func debtLines(v record.Verdict) []string {
+	var lines []string
+	for _, d := range v.Paid {
+		lines = append(lines, fmt.Sprintf("paid under %s: %s", d.Feature, d.Statement))
+	}
+	for _, d := range v.Debt {
+		lines = append(lines, fmt.Sprintf("owed under %s: %s", d.Feature, d.Statement))
+	}
+	return lines
+}
+
+func gateLines(v record.Verdict) []string {
+	switch {
+	case v.Gate.Pass:
+		return []string{"passes"}
+	case v.Status == record.Blocked:
+		return []string{"does not pass, and does not hold the merge"}
+	case v.Gate.Waived:
+		return append([]string{"does not pass, but is waived"}, v.Gate.Reasons...)
+	default:
+		return append([]string{"does not pass"}, v.Gate.Reasons...)
+	}
+}
+
+func evidenceLine(v record.Verdict) string {
+	if v.EvidenceRoot == nil {
+		return "no evidence root, because nothing was driven"
+	}
+	return *v.EvidenceRoot + ", signed"
+}
+
+func runLine(v record.Verdict) string {
+	took := (time.Duration(v.Timings.TotalMS) * time.Millisecond).Round(100 * time.Millisecond)
+	line := fmt.Sprintf("%s, %s", v.Run, took)
+	if v.Isolation != nil {
+		line += fmt.Sprintf(", %s guests", *v.Isolation)
+	}
+	return line
+}

@@ -1,0 +1,87 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"certus/engine/record"
+	"certus/sandbox/lifecycle"
+)
+
+// Unproved returns the changed nodes that the run's claims, so far, say nothing about.
+func Unproved(run *record.Run) []record.Node {
+	j := judgeAll(run, nil)
+	if slices.ContainsFunc(j.items, func(it *item) bool {
+		return it.is(record.ObligationDischarged) || it.cause == unexecuted || it.cause == lowGrade
+	}) {
+		return j.unexecuted
+	}
+	// Guards may have run every node, but they prove none.
+	return run.Change.Nodes
+}
+
+// checkCoverage applies the row on changed nodes.
+func (j *judge) checkCoverage() {
+	counted, anywhere := map[int]bool{}, map[int]bool{}
+	unmeasured := map[string]string{}
+	claims := map[string]record.Claim{}
+	for _, c := range j.run.Claims {
+		claims[c.ID] = c
+	}
+	for _, t := range j.run.Trials {
+		if t.Head.Coverage == nil {
+			continue
+		}
+		c := claims[t.Claim]
+		counts := t.Head.Reached(lifecycle.Ready) && (t.Claim == "" || t.Round == c.Round && j.heldOnHead(c, t))
+		for _, node := range t.Head.Coverage.Ran {
+			anywhere[node], counted[node] = true, counted[node] || counts
+		}
+		for path, why := range t.Head.Coverage.Unmeasured {
+			unmeasured[path] = why
+		}
+	}
+
+	note := ""
+	for i, node := range j.run.Change.Nodes {
+		if counted[i] {
+			continue
+		}
+		j.unexecuted = append(j.unexecuted, node)
+		if why, ok := unmeasured[node.Path]; ok && !anywhere[i] {
+			note = fmt.Sprintf(" (coverage of %s could not be measured: %s)", node.Path, why)
+		} else if anywhere[i] && note == "" {
+			note = " (only a plan that held on HEAD, and is not waived, counts)"
+		}
+	}
+	for _, it := range j.items {
+		if len(j.unexecuted) > 0 && it.is(record.ObligationDischarged) {
+			it.inconclusive(unexecuted, "changed nodes not executed: "+Places(j.unexecuted)+note)
+		}
+	}
+}
+
+// heldOnHead reports whether HEAD refuted nothing of the claim in this trial, and
+// satisfied something that is not waived.
+func (j *judge) heldOnHead(c record.Claim, t *record.Trial) bool {
+	held := false
+	for _, ob := range c.Obligations {
+		r, ok := reading(&t.Head, ob.ID)
+		if ok && r.Outcome == record.Refuted {
+			return false
+		}
+		held = held || ok && !j.waived[ob.ID] && j.run.Oracles[ob.ID].Refusal == nil
+	}
+	return held
+}
+
+// dataFiles lists the changed files that no coverage tool can speak for.
+func dataFiles(change record.Change) []string {
+	var paths []string
+	for _, f := range change.Files {
+		if f.Kind == record.DataFile && f.Path != "" {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths
+}

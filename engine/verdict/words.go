@@ -1,0 +1,213 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"certus/config"
+	"certus/engine/record"
+)
+
+// How much one sentence names. The verdict's own fields hold the rest.
+const (
+	maxListed     = 5
+	maxValueRunes = 120
+)
+
+// summary says what happened and what to do about it.
+func (j *judge) summary(v record.Verdict) (headline, next string) {
+	switch v.Status {
+	case record.Blocked:
+		headline = "Nothing was tested, because the environment did not boot: " + sentence(j.boot.Message)
+		if j.brokeBoot != "" {
+			headline = j.brokeBoot + " " + sentence(j.boot.Message)
+		}
+		next = j.boot.Remedy
+		if next == "" && j.boot.Retryable {
+			next = "Run it again."
+		}
+		return headline, sentence(cmp.Or(next, "Read the boot failure record, and check "+config.EnvPath))
+	case record.Failed, record.Inconclusive:
+		headline, next = j.trouble(v)
+	default:
+		headline, next = j.success(v)
+	}
+	if n := len(j.with(record.ObligationWaived)); n > 0 {
+		headline += fmt.Sprintf(" %s waived.", plural(n, "obligation"))
+	}
+	if v.Gate.Waived {
+		return "Merging without proof. " + headline, ""
+	}
+	return headline, next
+}
+
+func (j *judge) success(v record.Verdict) (headline, next string) {
+	headline = "Nothing is proved yet."
+	if proved := j.with(record.ObligationDischarged); len(proved) > 0 {
+		headline = plural(len(proved), "obligation") + " proved."
+	}
+	if len(v.Paid) > 0 {
+		headline += fmt.Sprintf(" Merging pays %s.", plural(len(v.Paid), "debt"))
+	}
+	if len(v.Debt) > 0 {
+		var features []string
+		for _, d := range v.Debt {
+			features = append(features, d.Feature)
+		}
+		slices.Sort(features)
+		headline += fmt.Sprintf(" %s still owed under %s.", plural(len(v.Debt), "statement"), list(slices.Compact(features)))
+		next = "To pay the debt, prove the same statement under the same feature key in a later change."
+	}
+	if !v.Gate.Pass {
+		next = "The policy still holds the merge: see the gate's reasons."
+	}
+	return headline, next
+}
+
+func (j *judge) trouble(v record.Verdict) (headline, next string) {
+	it := &item{cause: none}
+	for _, other := range j.items {
+		if other.cause < it.cause {
+			it = other
+		}
+	}
+	about := fmt.Sprintf("%s: %s", it.ID, sentence(it.Reason))
+	switch it.cause {
+	case refuted:
+		if it.Guard {
+			return "This change breaks what used to work. " + about, "Mend the code, or update the test or claim if the new behaviour is intended."
+		}
+		return "The evidence contradicts the claim. " + about, "Mend the code, or the claim if that is what is wrong."
+	case invalid:
+		return "A claim file is invalid, so it was not run.", fmt.Sprintf("Correct %s. `certus lint` checks it without booting anything.", it.Path)
+	case unsteady:
+		return fmt.Sprintf("The repeats of %s disagreed: %s", it.ID, sentence(it.Reason)),
+			"Take the clock, randomness or race out of the proof; `until` waits for an effect that comes late."
+	case refused:
+		return "No oracle could be built. " + about,
+			sentence(cmp.Or(prefixed("This would prove it: ", j.run.Oracles[it.ID].Refusal.WouldProve), "Say what to observe with `expect` or `assert`, or defer it"))
+	case missing:
+		return "The proof is incomplete. " + about, "Run it again if a guest was lost. Otherwise mend the step, or raise its timeout or the policy's budget."
+	case draftRefuted:
+		return "A model's guess at what the change does was wrong, or found a bug. " + about, "Read the finding, then write the claim or a test yourself."
+	case vacuous:
+		return fmt.Sprintf("The plan does not exercise the change: %s also holds on BASE.", it.ID),
+			"Check something that was false before this change. If behaviour should not change, use `preserves` or a policy rule."
+	case unexecuted:
+		return "The proof misses part of the change. " + about, "Add a step or a test that reaches those lines."
+	case lowGrade:
+		return "The evidence is too indirect. " + about, "Observe the effect itself, with an http, exec or sql step."
+	}
+	switch {
+	case j.asymmetry != "":
+		return sentence(j.asymmetry), "This is a defect in Certus. Run it again, and report it if it recurs."
+	case !booted(j.run):
+		return "The run ended before its twins were ready.", "Run it again."
+	case len(v.Obligations) > 0:
+		return "Nothing was proved.", "Prove an obligation, or have a reviewer waive all."
+	default:
+		return "Nothing was proved: the change has no test or claim of its own.",
+			"Add a test that fails without the change, or a claim under " + config.ClaimsDir + ". For a refactor, a policy rule can expect no change in behaviour."
+	}
+}
+
+// proof says what a discharged obligation rests on.
+func proof(it *item) string {
+	switch {
+	case it.ob.OverGuards:
+		return "every guard that held on BASE holds on HEAD"
+	case it.control:
+		return "holds on HEAD, and not on BASE"
+	case len(it.ob.Preserves) > 0:
+		return "the same on BASE and HEAD"
+	default:
+		return "holds on both, and BASE refutes another part of the claim"
+	}
+}
+
+// refutation says what a refuting reading saw.
+func refutation(r record.Reading) string {
+	if len(r.Cases) > 0 {
+		return list(r.Cases) + " failed on HEAD"
+	}
+	for _, m := range r.Measurements {
+		if !m.Holds {
+			return fmt.Sprintf("%s is %s on HEAD%s", m.Name, clip(cmp.Or(string(m.Value), "absent")), prefixed(", expected ", clip(m.Expected)))
+		}
+	}
+	return cmp.Or(r.Reason, "HEAD refutes it")
+}
+
+// Places names nodes by file and line, joining neighbours: "a.py:3-5, a.py:9".
+func Places(nodes []record.Node) string {
+	var joined []record.Node
+	for _, n := range nodes {
+		if last := len(joined) - 1; last >= 0 && joined[last].Path == n.Path && n.First >= joined[last].First && n.First <= joined[last].Last+1 {
+			joined[last].Last = max(joined[last].Last, n.Last)
+		} else {
+			joined = append(joined, n)
+		}
+	}
+	places := make([]string, len(joined))
+	for i, n := range joined {
+		places[i] = fmt.Sprintf("%s:%d", n.Path, n.First)
+		if n.Last > n.First {
+			places[i] += fmt.Sprintf("-%d", n.Last)
+		}
+	}
+	return list(places)
+}
+
+// Span writes an age in whole days, as a policy does, or exactly if under one.
+func Span(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d < day {
+		return d.Round(time.Second).String()
+	}
+	return fmt.Sprintf("%dd", d/day)
+}
+
+func ids(items []*item) []string {
+	out := make([]string, len(items))
+	for i, it := range items {
+		out[i] = it.ID
+	}
+	return out
+}
+
+func list(names []string) string {
+	if len(names) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
+	}
+	return strings.Join(names, ", ")
+}
+
+func orNone(names []string) string { return cmp.Or(list(names), "none") }
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func prefixed(prefix, s string) string {
+	if s == "" {
+		return ""
+	}
+	return prefix + s
+}
+
+func sentence(s string) string { return strings.TrimRight(s, ". \n") + "." }
+
+func clip(s string) string {
+	if runes := []rune(s); len(runes) > maxValueRunes {
+		return string(runes[:maxValueRunes]) + "…"
+	}
+	return s
+}
+
+func short(commit string) string { return commit[:min(len(commit), 12)] }
