@@ -1,0 +1,185 @@
+package change
+
+import (
+	"bytes"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"strings"
+)
+
+// goOutline paints each byte with the innermost unit that holds it.
+type goOutline struct {
+	*outline
+	file   *token.File
+	owners []*unit
+}
+
+func outlineGo(text []byte) *outline {
+	files := token.NewFileSet()
+	tree, err := parser.ParseFile(files, "", text, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil {
+		return nil
+	}
+	g := goOutline{newOutline(text), files.File(tree.Pos()), make([]*unit, len(text)+1)}
+	for _, decl := range tree.Decls {
+		g.declaration(decl)
+	}
+	g.tokens()
+	return g.outline
+}
+
+func (g goOutline) site(kind SiteKind, from, to token.Pos) Site {
+	return Site{Kind: kind, Start: g.file.Offset(from), End: g.file.Offset(to)}
+}
+
+func (g goOutline) paint(from, to token.Pos, owner *unit) {
+	for i, end := g.file.Offset(from), g.file.Offset(to); i < end; i++ {
+		g.owners[i] = owner
+	}
+}
+
+func (g goOutline) cover(n ast.Node, r role, site Site, parent *unit) *unit {
+	u := g.add(r, site, g.file.Offset(n.Pos()), parent)
+	g.paint(n.Pos(), n.End(), u)
+	return u
+}
+
+func (g goOutline) declaration(decl ast.Decl) {
+	switch decl := decl.(type) {
+	case *ast.FuncDecl:
+		if decl.Body != nil {
+			g.function(decl, decl.Body, nil).name = decl.Name.Name
+		}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			switch spec := spec.(type) {
+			case *ast.ValueSpec:
+				g.inside(spec, g.cover(spec, statement, g.site(Load, spec.Pos(), spec.End()), nil))
+			case *ast.ImportSpec:
+				// The comment on `import "C"` is a C program.
+				for _, doc := range []*ast.CommentGroup{decl.Doc, spec.Doc} {
+					if doc != nil && spec.Path.Value == `"C"` {
+						g.cover(doc, statement, g.site(Line, doc.Pos(), doc.End()), nil)
+					}
+				}
+			}
+		}
+	}
+}
+
+func (g goOutline) function(n ast.Node, body *ast.BlockStmt, parent *unit) *unit {
+	u := g.cover(n, function, g.site(Body, body.Lbrace+1, body.End()), parent)
+	g.block(body, u)
+	return u
+}
+
+func (g goOutline) block(b *ast.BlockStmt, parent *unit) {
+	g.paint(b.Pos(), b.End(), nil)
+	g.statements(b.List, parent)
+}
+
+func (g goOutline) statements(list []ast.Stmt, parent *unit) {
+	var seq sequence
+	for _, s := range list {
+		s = pastLabels(s)
+		switch s := s.(type) {
+		case *ast.EmptyStmt:
+		case *ast.BlockStmt:
+			g.block(s, parent)
+		case *ast.CaseClause:
+			g.clause(s, s.Colon, s.Body, parent)
+		case *ast.CommClause:
+			g.clause(s, s.Colon, s.Body, parent)
+		default:
+			u := g.cover(s, statement, g.site(Statement, s.Pos(), s.End()), parent)
+			seq.append(u)
+			g.inside(s, u)
+		}
+	}
+}
+
+// pastLabels returns the statement that a goto lands on. A loop, switch or
+// select keeps its label, which break and continue need directly before it.
+func pastLabels(s ast.Stmt) ast.Stmt {
+	labeled, ok := s.(*ast.LabeledStmt)
+	if !ok {
+		return s
+	}
+	switch labeled.Stmt.(type) {
+	case *ast.ForStmt, *ast.RangeStmt, *ast.SwitchStmt, *ast.TypeSwitchStmt, *ast.SelectStmt:
+		return s
+	}
+	return pastLabels(labeled.Stmt)
+}
+
+func (g goOutline) clause(s ast.Stmt, colon token.Pos, body []ast.Stmt, parent *unit) {
+	u := g.cover(s, clause, g.site(Statement, colon+1, s.End()), parent)
+	ast.Inspect(s, func(n ast.Node) bool {
+		if literal, ok := n.(*ast.FuncLit); ok && n.Pos() < colon {
+			g.function(literal, literal.Body, u)
+			return false
+		}
+		return n != nil && n.Pos() < colon
+	})
+	g.paint(colon+1, s.End(), nil)
+	g.statements(body, u)
+}
+
+// inside outlines the blocks and function literals within a unit.
+func (g goOutline) inside(root ast.Node, owner *unit) {
+	var elseIf ast.Stmt
+	if s, ok := root.(*ast.IfStmt); ok {
+		elseIf = s.Else
+	}
+	ast.Inspect(root, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncLit:
+			g.function(n, n.Body, owner)
+			return false
+		case *ast.BlockStmt:
+			g.block(n, owner)
+			return false
+		case *ast.IfStmt:
+			if n == elseIf {
+				u := g.cover(n, clause, g.site(ElseIf, n.Pos(), n.End()), owner)
+				g.inside(n, u)
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func (g goOutline) tokens() {
+	var s scanner.Scanner
+	file := token.NewFileSet().AddFile("", -1, len(g.text))
+	s.Init(file, g.text, nil, scanner.ScanComments)
+	for {
+		pos, tok, literal := s.Scan()
+		if tok == token.EOF {
+			return
+		}
+		start := file.Offset(pos)
+		owner := g.owners[start]
+		end := start + len(literal)
+		switch {
+		case tok == token.SEMICOLON:
+			continue
+		case literal == "":
+			end = start + len(tok.String())
+		case literal[0] == '`': // the scanner drops carriage returns from these two
+			end = start + 2 + bytes.IndexByte(g.text[start+1:], '`')
+		case tok == token.COMMENT && literal[1] == '*':
+			end = start + 4 + bytes.Index(g.text[start+2:], []byte("*/"))
+		}
+		if tok == token.COMMENT && (owner == nil || owner.site.Kind != Line) {
+			if !strings.HasPrefix(literal, "//go:build") && !strings.HasPrefix(literal, "//go:embed") && !strings.HasPrefix(literal, "//go:linkname") {
+				continue
+			}
+			owner = g.add(statement, Site{Kind: Load, Start: start, End: end}, start, nil)
+		}
+		g.token(start, end, owner)
+	}
+}

@@ -1,0 +1,194 @@
+package change
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Git's file modes.
+const (
+	modeAbsent     = "000000"
+	modeExecutable = "100755"
+	modeSymlink    = "120000"
+	modeSubmodule  = "160000"
+)
+
+const maxListingBytes = 128 << 20
+
+type entry struct {
+	mode, id string
+	size     int64
+}
+
+// Tree is the files of one commit. A symbolic link reads as its target's name,
+// and a submodule is no file at all.
+type Tree struct {
+	Commit string
+
+	repo    *Repo
+	time    time.Time
+	entries map[string]entry
+	paths   []string
+}
+
+// Tree lists the files of a revision.
+func (r *Repo) Tree(ctx context.Context, rev string) (*Tree, error) {
+	commit, err := r.Commit(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := r.ours.output(ctx, maxListingBytes, "ls-tree", "-r", "-l", "-z", commit.SHA)
+	if errors.Is(err, errTooLong) {
+		return nil, fmt.Errorf("commit %.12s is %w: its list of files passes %d MiB", commit.SHA, ErrTooLarge, maxListingBytes>>20)
+	} else if err != nil {
+		return nil, err
+	}
+	entries, err := parseListing(string(listing))
+	if err != nil {
+		return nil, fmt.Errorf("commit %.12s: %w", commit.SHA, err)
+	}
+	return &Tree{Commit: commit.SHA, repo: r, time: commit.Time, entries: entries, paths: slices.Sorted(maps.Keys(entries))}, nil
+}
+
+func parseListing(listing string) (map[string]entry, error) {
+	entries := map[string]entry{}
+	var total int64
+	for line := range strings.SplitSeq(listing, "\x00") {
+		meta, name, _ := strings.Cut(line, "\t")
+		f := strings.Fields(meta)
+		if len(f) != 4 || f[0] == modeSubmodule {
+			continue
+		}
+		size, err := strconv.ParseInt(f[3], 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("the content of %q is missing: use a clone made without --filter", name)
+		}
+		if _, twice := entries[name]; twice || !safePath(name) {
+			return nil, fmt.Errorf("git would refuse to check out %q", name)
+		}
+		entries[name] = entry{mode: f[0], id: f[2], size: size}
+		if total += size; total > MaxTreeBytes || len(entries) > MaxTreeFiles {
+			return nil, fmt.Errorf("%w: the limits are %d files and %d GiB", ErrTooLarge, MaxTreeFiles, MaxTreeBytes>>30)
+		}
+	}
+	// A name that is both a link and a folder would let an archive write through the link.
+	for name := range entries {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if _, isFile := entries[dir]; isFile {
+				return nil, fmt.Errorf("git would refuse to check out %q", name)
+			}
+		}
+	}
+	return entries, nil
+}
+
+func safePath(name string) bool {
+	for part := range strings.SplitSeq(name, "/") {
+		if part == "" || part == "." || part == ".." || strings.EqualFold(part, ".git") {
+			return false
+		}
+	}
+	return true
+}
+
+// Paths returns every file's path, sorted.
+func (t *Tree) Paths() []string { return slices.Clone(t.paths) }
+
+// Has reports whether the path is a file or a symbolic link.
+func (t *Tree) Has(name string) bool {
+	_, ok := t.entries[name]
+	return ok
+}
+
+// Object identifies a file's mode and content. It is empty for an absent file.
+func (t *Tree) Object(name string) string {
+	e, ok := t.entries[name]
+	if !ok {
+		return ""
+	}
+	return e.mode + " " + e.id
+}
+
+// Read returns a file's content.
+func (t *Tree) Read(name string) ([]byte, error) {
+	e, ok := t.entries[name]
+	if !ok {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
+	}
+	if e.size > MaxReadBytes {
+		return nil, fmt.Errorf("%q is %w: the limit is %d MiB", name, ErrTooLarge, MaxReadBytes>>20)
+	}
+	var content bytes.Buffer
+	if err := t.repo.objects.copy(&content, e.id); err != nil {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: err}
+	}
+	return content.Bytes(), nil
+}
+
+// Glob returns the sorted paths that match any pattern. `**` crosses folders.
+func (t *Tree) Glob(patterns []string) []string {
+	return slices.DeleteFunc(t.Paths(), func(name string) bool { return !matchesAny(patterns, name) })
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool { return p == name || doublestar.MatchUnvalidated(p, name) })
+}
+
+// Delta returns the paths to write and to remove to turn base into t.
+func (t *Tree) Delta(base *Tree) (changed, removed []string) {
+	changed = slices.DeleteFunc(t.Paths(), func(name string) bool { return t.entries[name] == base.entries[name] })
+	return changed, slices.DeleteFunc(base.Paths(), t.Has)
+}
+
+// Tar writes exactly the given files, dated at the commit, and no entries for folders.
+func (t *Tree) Tar(ctx context.Context, w io.Writer, paths []string) error {
+	// Its own reader, so that a slow destination holds up nobody else.
+	objects := &objectReader{git: t.repo.ours}
+	defer objects.close()
+	archive := tar.NewWriter(w)
+	for _, name := range paths {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := t.addTo(archive, objects, name); err != nil {
+			return fmt.Errorf("archiving %q: %w", name, err)
+		}
+	}
+	return archive.Close()
+}
+
+func (t *Tree) addTo(archive *tar.Writer, objects *objectReader, name string) error {
+	e, ok := t.entries[name]
+	if !ok {
+		return fs.ErrNotExist
+	}
+	header := &tar.Header{Name: name, Mode: 0o644, Size: e.size, ModTime: t.time}
+	switch e.mode {
+	case modeSymlink:
+		target, err := t.Read(name)
+		if err != nil {
+			return err
+		}
+		header.Typeflag, header.Linkname, header.Mode, header.Size = tar.TypeSymlink, string(target), 0o777, 0
+		return archive.WriteHeader(header)
+	case modeExecutable:
+		header.Mode = 0o755
+	}
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	return objects.copy(archive, e.id)
+}
