@@ -1,6 +1,9 @@
 package scm
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // The names under which checks appear, and by which a branch requires them.
 const (
@@ -31,6 +34,9 @@ const (
 // Final reports whether the run is over.
 func (s State) Final() bool { return s != Queued && s != Running }
 
+// Permits reports whether the state is meant to let a change merge.
+func (s State) Permits() bool { return s == Passed || s == Blocked || s == Skipped }
+
 // Attempt identifies the run that a check reports on.
 type Attempt struct {
 	// ID is the run's ID. Publishing the same ID again updates its check.
@@ -40,6 +46,10 @@ type Attempt struct {
 	// URL is the run's page.
 	URL string `json:"url"`
 }
+
+// MaxSummaryBytes is the longest Summary. It leaves room, within every
+// platform's limit, for what publishing adds.
+const MaxSummaryBytes = 30_000
 
 // Check is everything that a platform shows of a run. Package report builds it.
 type Check struct {
@@ -54,7 +64,21 @@ type Check struct {
 	Boot *BootCheck `json:"boot,omitempty"`
 }
 
-// BootCheck fails when the change itself keeps the twins from starting.
+// Permits reports whether neither of the run's checks holds the merge.
+func (c Check) Permits() bool { return c.State.Permits() && (c.Boot == nil || c.Boot.State.Permits()) }
+
+// HeldFor returns the check as it must show while another pull request, on the
+// same commit, has not passed. Most platforms keep one status for a commit, so
+// a pass against one target would otherwise open the gate to the other.
+func (c Check) HeldFor(rival int) Check {
+	c.State = Held
+	c.Title = fmt.Sprintf("HELD for pull request %d, which shares this commit. %s", rival, c.Title)
+	c.Summary = fmt.Sprintf("**HELD** · Author's move: pull request %d has the same head commit, so it shares this check, "+
+		"and it has not passed. Get it to pass, or close it and re-run this one.\n\n%s", rival, c.Summary)
+	return c
+}
+
+// BootCheck holds the merge when the change itself keeps the twins from starting.
 type BootCheck struct {
 	State State  `json:"state"`
 	Title string `json:"title"`

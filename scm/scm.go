@@ -80,6 +80,8 @@ type Group struct {
 	Head   string `json:"head"`
 	Branch string `json:"branch"`
 	Target string `json:"target"`
+	// Left says that the group has left its queue, though its branch may linger.
+	Left bool `json:"left,omitempty"`
 }
 
 // User is an account on a platform.
