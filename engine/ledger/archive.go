@@ -11,7 +11,8 @@ import (
 	"slices"
 )
 
-// paths lists the files that make up a sealed run, the verdicts last.
+// paths lists the files that make up a sealed run, the verdicts last. It
+// leaves out artifacts that were collected.
 func (s *Stored) paths() []string {
 	var paths []string
 	for _, e := range s.Run.Entries {
@@ -19,11 +20,16 @@ func (s *Stored) paths() []string {
 			paths = append(paths, artifactsDir+"/"+e.Artifact.SHA256)
 		}
 	}
+	slices.Sort(paths)
+	paths = slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
+		_, err := fs.Stat(s.files, path)
+		return errors.Is(err, fs.ErrNotExist)
+	})
 	for _, seal := range s.Seals {
 		paths = append(paths, keysDir+"/"+seal.Key.ID()+".pub")
 	}
 	slices.Sort(paths)
-	paths = append(slices.Compact(paths), entriesFile)
+	paths = append(slices.Compact(paths), entriesFile, leavesFile)
 	for _, seal := range s.Seals {
 		paths = append(paths, seal.File())
 	}
@@ -79,11 +85,7 @@ func (s *Store) Import(run *Stored) error {
 		if _, err := os.Stat(target); len(own) > 0 && !errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		err := os.MkdirAll(filepath.Dir(target), 0o700)
-		if err == nil {
-			err = publishFrom(target, func(w io.Writer) error { return run.copyFile(w, path) }, os.Rename)
-		}
-		if err != nil {
+		if err := publishFrom(target, func(w io.Writer) error { return run.copyFile(w, path) }, os.Rename); err != nil {
 			return fmt.Errorf("import run %s: %w", id, err)
 		}
 	}

@@ -35,7 +35,7 @@ type Broker struct {
 	mu      sync.Mutex
 	file    *os.File
 	size    int64
-	tree    tree
+	leaves  leaves
 	entries []record.Entry
 	policy  string
 	stored  map[string]bool
@@ -70,7 +70,7 @@ func (s *Store) Create(header record.Header, secrets map[string]string, observer
 	}
 	b := &Broker{
 		dir: filepath.Join(s.runs, header.Run), keys: s.Keys, redactor: redact.New(secrets), observer: observer,
-		started: header.Started, tree: newTree(), stored: map[string]bool{},
+		started: header.Started, stored: map[string]bool{},
 	}
 	var err error
 	if b.file, err = claimDir(b.dir); err != nil {
@@ -184,7 +184,7 @@ func (b *Broker) append(e record.Entry) {
 		b.policy = policyDigest(line)
 	}
 	b.size += int64(len(line))
-	b.tree.add(line[:len(line)-1])
+	b.leaves = b.leaves.with(line[:len(line)-1])
 	b.entries = append(b.entries, e)
 	if b.observer != nil {
 		b.observer(e)
@@ -260,7 +260,7 @@ func (b *Broker) Seal(timings record.Timings, judge func(*record.Run) record.Ver
 		return record.Verdict{}, err
 	}
 	run := b.Run()
-	binding := bind(run, b.policy, b.tree.root())
+	binding := bind(run, b.policy, b.leaves.root())
 	verdict := binding.Stamp(judge(run))
 
 	b.mu.Lock()
@@ -298,6 +298,7 @@ func (b *Broker) sync() error {
 	var group errgroup.Group
 	group.SetLimit(syncWorkers)
 	group.Go(b.file.Sync)
+	group.Go(func() error { return publish(filepath.Join(b.dir, leavesFile), b.leaves, os.Rename) })
 	paths := []string{filepath.Dir(b.dir), b.dir, filepath.Join(b.dir, artifactsDir)}
 	for hash := range b.stored {
 		paths = append(paths, filepath.Join(b.dir, artifactsDir, hash))

@@ -23,6 +23,9 @@ func publish(path string, data []byte, place func(from, to string) error) error 
 }
 
 func publishFrom(path string, write func(io.Writer) error, place func(from, to string) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
 	temp, err := os.CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
 		return err

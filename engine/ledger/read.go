@@ -3,6 +3,7 @@ package ledger
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,24 +46,32 @@ func Read(files fs.FS) (*Stored, error) {
 		return nil, err
 	}
 	s := &Stored{Run: &record.Run{}, Seals: seals, Blobs: blobs{files}, files: files}
-	tree, policy := newTree(), ""
+	var hashes leaves
+	policy := ""
 	torn, err := scanEntries(files, func(e record.Entry, line []byte) bool {
 		if e.Seq == 0 {
 			policy = policyDigest(line)
 		}
-		tree.add(line)
+		hashes = hashes.with(line)
 		s.Run.Add(e)
 		return true
 	})
 	if err != nil {
 		return nil, err
 	}
-	if torn && len(seals) > 0 {
+	if len(seals) == 0 {
+		return s, nil
+	}
+	if torn {
 		return nil, fmt.Errorf("%s: entry %d is cut short", entriesFile, len(s.Run.Entries))
 	}
-	binding := bind(s.Run, policy, tree.root())
+	binding := bind(s.Run, policy, hashes.root())
+	stored, err := readLimited(files, leavesFile, MaxEntries*sha256.Size)
+	if err != nil {
+		return nil, fmt.Errorf("%s is missing or unreadable: %s", leavesFile, err.Error())
+	}
 	for _, seal := range seals {
-		if err := binding.check(seal); err != nil {
+		if err := binding.check(seal, hashes, stored); err != nil {
 			return nil, err
 		}
 		s.Verdicts = append(s.Verdicts, seal.Predicate.Verdict)
@@ -88,15 +97,19 @@ func (s *Stored) Untrusted(keys []PublicKey) *Seal {
 	return nil
 }
 
-func (b Binding) check(seal Seal) error {
+func (b Binding) check(seal Seal, computed, stored leaves) error {
 	switch signed := seal.Predicate.Binding; {
 	case b.PolicyDigest != signed.PolicyDigest:
 		return fmt.Errorf("%s: the policy in entry 0 has digest %s, but %s signed %s", entriesFile, b.PolicyDigest, seal.File(), signed.PolicyDigest)
 	case b.Ledger.Entries != signed.Ledger.Entries:
 		return fmt.Errorf("%s has %d entries, but %s signed %d", entriesFile, b.Ledger.Entries, seal.File(), signed.Ledger.Entries)
+	case b.Ledger != signed.Ledger && stored.root() == signed.Ledger:
+		return fmt.Errorf("%s: entry %d is not the one that %s signed", entriesFile, computed.firstDifference(stored), seal.File())
 	case b.Ledger != signed.Ledger:
 		return fmt.Errorf("%s was altered: its root is %s, but %s signed %s", entriesFile, b.Ledger.Hash, seal.File(), signed.Ledger.Hash)
-	case !reflect.DeepEqual(b, signed):
+	case !bytes.Equal(computed, stored):
+		return fmt.Errorf("%s: hash %d is not that of its entry", leavesFile, computed.firstDifference(stored))
+	case !reflect.DeepEqual(b, signed) || !reflect.DeepEqual(seal.Subject, b.subject()):
 		return fmt.Errorf("%s names another run, repository, commit, isolation, manifest or debt than %s does", seal.File(), entriesFile)
 	default:
 		return nil

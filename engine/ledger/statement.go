@@ -74,10 +74,14 @@ func (b Binding) Stamp(v record.Verdict) record.Verdict {
 	return v
 }
 
+func (b Binding) subject() []Subject {
+	return []Subject{{Name: b.Repository, Digest: map[string]string{"gitCommit": b.Head}}}
+}
+
 func newStatement(p Predicate) Statement {
 	return Statement{
 		Type:          statementType,
-		Subject:       []Subject{{Name: p.Repository, Digest: map[string]string{"gitCommit": p.Head}}},
+		Subject:       p.subject(),
 		PredicateType: predicateType,
 		Predicate:     p,
 	}

@@ -21,6 +21,7 @@ import (
 // What a run's folder, or its archive, holds.
 const (
 	entriesFile  = "ledger.jsonl"
+	leavesFile   = "ledger.leaves"
 	artifactsDir = "artifacts"
 	verdictsDir  = "verdicts"
 	keysDir      = "keys"
@@ -42,15 +43,13 @@ type Store struct {
 	Keys Keyring
 }
 
-// Open returns the store in dataDir, creating it if need be.
+// Open returns the store in dataDir. The folder is made when it is first written
+// to, so that reading and verifying need no write access.
 func Open(dataDir string) (*Store, error) {
-	s := &Store{runs: filepath.Join(dataDir, "runs"), Keys: Keyring{dir: filepath.Join(dataDir, keysDir)}}
-	for _, dir := range []string{s.runs, s.Keys.dir} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, fmt.Errorf("open the data folder: %w", err)
-		}
+	if info, err := os.Stat(dataDir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("the data folder %s is a file", dataDir)
 	}
-	return s, nil
+	return &Store{runs: filepath.Join(dataDir, "runs"), Keys: Keyring{dir: filepath.Join(dataDir, keysDir)}}, nil
 }
 
 // unknownRun is fs.ErrNotExist in a user's words.
@@ -85,7 +84,7 @@ func (s *Store) Dir(id string) (string, error) {
 
 func (s *Store) ids() ([]string, error) {
 	entries, err := os.ReadDir(s.runs)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("list runs: %w", err)
 	}
 	var ids []string
@@ -112,6 +111,24 @@ func (s *Store) Load(id string) (*Stored, error) {
 		return nil, fmt.Errorf("run %s: %s belongs to run %q", id, entriesFile, stored.Run.Header.Run)
 	}
 	return stored, nil
+}
+
+// DropArtifacts frees a run's artifacts. Its ledger and verdicts still load, but
+// it no longer verifies.
+func (s *Store) DropArtifacts(id string) error { return s.remove(id, artifactsDir) }
+
+// Remove deletes a run.
+func (s *Store) Remove(id string) error {
+	// The ledger goes first, so that List never sees half a run.
+	return cmp.Or(s.remove(id, entriesFile), s.remove(id, "."))
+}
+
+// remove takes a whole ID, never a prefix, and passes over what is already gone.
+func (s *Store) remove(id, part string) error {
+	if !runID.MatchString(id) {
+		return unknownRun{id, s.runs}
+	}
+	return os.RemoveAll(filepath.Join(s.runs, id, part))
 }
 
 // Summary is a run as a list shows it. Only Load checks a run against its signature.

@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 
 	"github.com/transparency-dev/merkle/compact"
 	"github.com/transparency-dev/merkle/rfc6962"
@@ -14,19 +17,29 @@ type Root struct {
 	Hash string `json:"root"`
 }
 
-// tree hashes lines as they come, in memory logarithmic in their number.
-type tree struct{ leaves *compact.Range }
+// leaves is the leaf hash of each line, end to end. A root can only say that a
+// ledger changed; leaves that match the root say where.
+type leaves []byte
 
-func newTree() tree {
-	factory := &compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}
-	return tree{factory.NewEmptyRange(0)}
+// with adds a line, given without its newline.
+func (l leaves) with(line []byte) leaves { return append(l, rfc6962.DefaultHasher.HashLeaf(line)...) }
+
+func (l leaves) root() Root {
+	factory := compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}
+	// A range that starts at 0 and grows by single leaves gives no errors.
+	tree := factory.NewEmptyRange(0)
+	for leaf := range slices.Chunk(l, sha256.Size) {
+		_ = tree.Append(leaf, nil)
+	}
+	hash, _ := tree.GetRootHash(nil)
+	return Root{Entries: int64(tree.End()), Hash: "sha256:" + hex.EncodeToString(hash)}
 }
 
-// add takes a line without its newline. A range that starts at 0 and grows by
-// single leaves gives no errors, here or in root.
-func (t tree) add(line []byte) { _ = t.leaves.Append(rfc6962.DefaultHasher.HashLeaf(line), nil) }
-
-func (t tree) root() Root {
-	hash, _ := t.leaves.GetRootHash(nil)
-	return Root{Entries: int64(t.leaves.End()), Hash: "sha256:" + hex.EncodeToString(hash)}
+// firstDifference returns the index of the first leaf that the two do not share.
+func (l leaves) firstDifference(other leaves) int {
+	i := 0
+	for i+sha256.Size <= min(len(l), len(other)) && bytes.Equal(l[i:i+sha256.Size], other[i:i+sha256.Size]) {
+		i += sha256.Size
+	}
+	return i / sha256.Size
 }
