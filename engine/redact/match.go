@@ -57,6 +57,20 @@ func patternsOf(name, secret string) []pattern {
 	return patterns
 }
 
+// ruledOut is a quick test, for data that starts with p's first byte or an
+// escape, that the second byte already ends every spelling.
+func (p pattern) ruledOut(data []byte) bool {
+	if len(data) < 2 || len(p.text) < 2 || data[0] == '%' || data[0] == '\\' {
+		return false
+	}
+	switch data[1] {
+	case p.text[1], '%', '\\', '+', '\r', '\n':
+		return false
+	default:
+		return true
+	}
+}
+
 // match returns the length of the longest spelling of p that starts data, or 0,
 // and whether more data could give a longer one.
 func (p pattern) match(data []byte) (length int, partial bool) {

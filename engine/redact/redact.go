@@ -130,6 +130,10 @@ func (s *Stream) scan(final bool) []byte {
 	i := 0
 	// Bytes inside a match are tried too, since one secret may overlap another.
 	for ; i < len(data); i++ {
+		if i >= s.covered && data[i] != '[' && len(s.redactor.starts[data[i]]) == 0 {
+			out = append(out, data[i])
+			continue
+		}
 		if data[i] == '[' && i >= s.covered {
 			n, cut := s.redactor.markerAt(data[i:])
 			if cut && !final {
@@ -161,6 +165,9 @@ func (s *Stream) scan(final bool) []byte {
 
 func (r *Redactor) secretAt(data []byte) (length int, marker string, partial bool) {
 	for _, p := range r.starts[data[0]] {
+		if p.ruledOut(data) {
+			continue
+		}
 		n, more := p.match(data)
 		if n > length {
 			length, marker = n, p.marker
