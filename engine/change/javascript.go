@@ -9,7 +9,10 @@ import (
 	typescript "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 )
 
-type scriptOutline struct{ *outline }
+type scriptOutline struct {
+	*outline
+	classes map[*unit]bool // declared inside a block
+}
 
 func outlineJavaScript(ctx context.Context, name string, text []byte) *outline {
 	grammar := javascript.Language()
@@ -23,11 +26,38 @@ func outlineJavaScript(ctx context.Context, name string, text []byte) *outline {
 	if root == nil || root.kind != "program" {
 		return nil
 	}
-	j := scriptOutline{newOutline(text)}
-	if len(root.children) > 0 {
-		j.block(root, nil)
+	j := scriptOutline{newOutline(text), map[*unit]bool{}}
+	if len(root.children) == 0 || grammar != javascript.Language() && holdsOnlyTypes(name, root) {
+		return j.outline
 	}
+	j.block(root, nil)
+	j.borrowSites()
 	return j.outline
+}
+
+// holdsOnlyTypes recognises a TypeScript file that compiles to nothing, and so is never loaded.
+func holdsOnlyTypes(name string, root *syntax) bool {
+	if strings.HasSuffix(name, ".d."+extension(name)) {
+		return true
+	}
+	return !slices.ContainsFunc(root.parts(), func(s *syntax) bool {
+		return !isType(s) && (s.kind != "import_statement" || s.child("import_clause") == nil)
+	})
+}
+
+// borrowSites helps units at which V8 has no place to stop. A nested class has
+// run when the statement after it has, and a function when its first statement has.
+func (j scriptOutline) borrowSites() {
+	for _, u := range slices.Backward(j.units) {
+		if j.classes[u] && u.next != nil {
+			u.site = u.next.site
+		}
+	}
+	for _, u := range j.units {
+		if u.role == statement && u.parent != nil && u.parent.site.Kind == Body && u.site.Kind == Statement {
+			u.parent.site = u.site
+		}
+	}
 }
 
 // isType recognises what TypeScript erases.
@@ -86,6 +116,9 @@ func (j scriptOutline) statement(s *syntax, parent *unit, seq *sequence) {
 		kind = Load
 	}
 	u := j.add(statement, s.site(kind), s.start, parent)
+	if parent != nil && strings.HasSuffix(s.kind, "class_declaration") {
+		j.classes[u] = true
+	}
 	seq.append(u)
 	j.walk(s, u)
 }
