@@ -1,0 +1,176 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"certus/config"
+)
+
+const (
+	workspace = "/work"
+	webPort   = 8000
+)
+
+// addApplication declares the datastores, variables and services. For the
+// processes it trusts a Procfile, then a framework's conventions, and last a
+// compose file, whose commands expect the files of another image.
+func (d *draft) addApplication(ctx context.Context, pythons []*pythonProject, nodes []*nodeProject) {
+	compose := d.readCompose(ctx)
+	d.datastores = compose.datastores
+	var conventional []service
+	var configuration []string
+	for _, p := range pythons {
+		if conventional == nil {
+			conventional, configuration = d.pythonApplication(p)
+		}
+	}
+	for _, p := range nodes {
+		if conventional == nil && p.server() != "" && d.repo.has(path.Join(p.dir, "package.json")) && p.dir == "." {
+			conventional = []service{{"web", "npm start", p.dir, d.nodePort(p)}}
+		}
+	}
+	d.services = d.readProcfile()
+	if len(d.services) == 0 {
+		d.services = conventional
+	} else if len(conventional) > 1 && d.services[0].port != 0 && !migrates.MatchString(d.services[0].run) {
+		d.services = slices.Insert(d.services, 0, conventional[0])
+	}
+	if len(d.services) == 0 {
+		for _, server := range compose.servers {
+			if !slices.ContainsFunc(d.services, func(s service) bool { return s.port == server.port }) {
+				d.services = append(d.services, server)
+			}
+		}
+	}
+	if len(d.services)+len(d.datastores) > 0 {
+		d.addVariables(compose.env, configuration, pythons, nodes)
+	}
+}
+
+var (
+	procfileLine = regexp.MustCompile(`(?m)^([\w-]+):\s*(.+)$`)
+	migrates     = regexp.MustCompile(`migrate|db upgrade`)
+	listensOn    = regexp.MustCompile(`(?:--port[ =]|-p |(?:--bind[ =]|-b |runserver )["']?[\w.]*:)(\d{4})\b`)
+	listensAt    = regexp.MustCompile(`\.listen\(\s*(?:\{\s*port:\s*)?(\d{4})\b|(?i:port)\s*=\s*(\d{4})\b`)
+)
+
+func (d *draft) readProcfile() (services []service) {
+	for _, line := range procfileLine.FindAllStringSubmatch(d.repo.text("Procfile"), -1) {
+		switch name, run := line[1], line[2]; {
+		case slices.ContainsFunc(services, func(s service) bool { return s.name == name }):
+		case name == "release":
+			services = slices.Insert(services, 0, service{name, run, ".", 0})
+		case name == "web":
+			port, _ := strconv.Atoi(group(listensOn, run))
+			services = append(services, service{name, run, ".", cmp.Or(port, webPort)})
+		default:
+			d.note("The Procfile's %s (%s) is left out, since nothing tells when it is ready. Declare it with ready.log or ready.queue.", name, run)
+		}
+	}
+	return services
+}
+
+// nodePort is the port that the sources fix, unless they take it from PORT.
+func (d *draft) nodePort(p *nodeProject) int {
+	port := 0
+	for _, file := range d.repo.under(p.dir, func(file string) bool { return isJavaScript(file) && isSource(file) && !isTestSource(file) }) {
+		text := d.repo.text(file)
+		if strings.Contains(text, "env.PORT") {
+			return webPort
+		}
+		if match := listensAt.FindStringSubmatch(text); match != nil && port == 0 && strings.Contains(text, ".listen(") {
+			port, _ = strconv.Atoi(match[1] + match[2])
+		}
+	}
+	return cmp.Or(port, webPort)
+}
+
+var (
+	readsVariable = regexp.MustCompile(`(?:environ(?:\.get\(|\[)|[gG]etenv\(|LookupEnv\(|\b(?:env|config)(?:\.\w+)?\()\s*["']([A-Z][A-Z0-9_]*)["']|process\.env\.([A-Z][A-Z0-9_]*)`)
+	// needsVariable matches a read that has no default.
+	needsVariable = regexp.MustCompile(`(?m)^\w+ = .*(?:environ\[|\b(?:env|config)(?:\.str)?\()["']([A-Z][A-Z0-9_]*)["'][\])]`)
+	dotenvLine    = regexp.MustCompile(`(?m)^(?:export )?([A-Za-z_]\w*)=(?:"([^"\n]*)"|'([^'\n]*)'|([^\s#]*))`)
+	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+// addVariables sets what the compose file and the example dotenv file set, and
+// what the sources read to reach a datastore. A real .env is never opened.
+func (d *draft) addVariables(composed map[string]string, configuration []string, pythons []*pythonProject, nodes []*nodeProject) {
+	values := map[string]string{}
+	for _, line := range dotenvLine.FindAllStringSubmatch(d.repo.text(d.repo.first(".", ".env.example", ".env.sample", ".env.template", ".env.dist", "env.example")), -1) {
+		values[line[1]] = line[2] + line[3] + line[4]
+	}
+	maps.Copy(values, composed)
+	for _, file := range d.repo.under(".", func(file string) bool { return isSource(file) && !isTestSource(file) }) {
+		for _, match := range readsVariable.FindAllStringSubmatch(d.repo.text(file), -1) {
+			name := match[1] + match[2]
+			values[name] += ""
+		}
+	}
+	if _, read := values["DATABASE_URL"]; read && !d.hasDatabase() {
+		d.addDatabaseByDriver(pythons, nodes)
+	}
+	if _, read := values["REDIS_URL"]; read && !slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind == config.Redis }) {
+		d.addDatastore(datastore{name: "redis", kind: config.Redis})
+	}
+	for _, file := range configuration {
+		for _, match := range needsVariable.FindAllStringSubmatch(d.repo.text(file), -1) {
+			if _, connects := d.connect(match[1], ""); values[match[1]] == "" && !connects && !strings.HasSuffix(match[1], "SECRET_KEY") {
+				values[match[1]] = "placeholder"
+				d.note("%s needs %s, which is set to a placeholder.", file, match[1])
+			}
+		}
+	}
+	for name, value := range values {
+		switch ref, connects := d.connect(name, value); {
+		case !variableName.MatchString(name) || slices.Contains([]string{"PORT", "PATH", "HOME"}, name):
+		case connects:
+			d.env[name] = ref
+		case value != "":
+			d.env[name] = strings.ReplaceAll(value, "${", "$${")
+		case name == "SECRET_KEY" || name == "DJANGO_SECRET_KEY":
+			d.env[name] = "only-for-tests"
+		}
+	}
+	connected := strings.Join(slices.Collect(maps.Values(d.env)), " ")
+	for _, store := range d.datastores {
+		if ref := "${datastores." + store.name + "."; store.kind != config.SQLite && !strings.Contains(connected, ref) {
+			d.note("No variable tells the application where the datastore %s is. Set one under env, as in URL: %surl}.", store.name, ref)
+		}
+	}
+}
+
+func (d *draft) hasDatabase() bool {
+	return slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind != config.Redis })
+}
+
+func (d *draft) addDatastore(store datastore) {
+	if slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind == store.kind }) {
+		return
+	}
+	if slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.name == store.name }) {
+		store.name += "-" + string(store.kind)
+	}
+	d.datastores = append(d.datastores, store)
+}
+
+// addDatabaseByDriver declares the database whose driver the project depends on.
+func (d *draft) addDatabaseByDriver(pythons []*pythonProject, nodes []*nodeProject) {
+	uses := func(python, node []string) bool {
+		return slices.ContainsFunc(pythons, func(p *pythonProject) bool { return p.requires(python...) }) ||
+			slices.ContainsFunc(nodes, func(p *nodeProject) bool { return p.requires(node...) })
+	}
+	switch {
+	case uses([]string{"psycopg", "psycopg2", "asyncpg"}, []string{"pg", "postgres"}):
+		d.addDatastore(datastore{name: "db", kind: config.Postgres})
+	case uses([]string{"mysqlclient", "pymysql"}, []string{"mysql", "mysql2"}):
+		d.addDatastore(datastore{name: "db", kind: config.MySQL})
+	}
+}

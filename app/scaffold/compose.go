@@ -1,0 +1,164 @@
+package scaffold
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/loader"
+	"github.com/compose-spec/compose-go/v2/template"
+	"github.com/compose-spec/compose-go/v2/types"
+
+	"certus/config"
+)
+
+// composition is what a compose file says of the application.
+type composition struct {
+	datastores []datastore
+	// env is the environment of the services built from the repository.
+	env     map[string]string
+	servers []service
+}
+
+var obsoleteVersion = regexp.MustCompile(`(?m)^version:.*$`)
+
+// readCompose loads the file alone: nothing it includes or extends, and no
+// variable of the user's, reaches the draft.
+func (d *draft) readCompose(ctx context.Context) composition {
+	found := composition{env: map[string]string{}}
+	file := d.repo.first(".", "compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml",
+		"docker-compose.dev.yml", "docker-compose.local.yml", "docker/compose.yaml", "docker/docker-compose.yml")
+	if file == "" {
+		return found
+	}
+	project, err := loader.LoadWithContext(ctx, types.ConfigDetails{
+		ConfigFiles: []types.ConfigFile{{Filename: file, Content: []byte(obsoleteVersion.ReplaceAllString(d.repo.text(file), "") + "\n")}},
+		Environment: types.Mapping{},
+	}, func(o *loader.Options) {
+		o.SetProjectName("draft", true)
+		o.SkipInclude, o.SkipExtends, o.SkipResolveEnvironment, o.SkipResolveLabels = true, true, true, true
+		o.SkipConsistencyCheck, o.ResolvePaths = true, false
+		o.Interpolate.Substitute = func(text string, mapping template.Mapping) (string, error) {
+			return template.SubstituteWithOptions(text, mapping, template.WithoutLogging)
+		}
+	})
+	if err != nil {
+		d.note("%s could not be read, so its services are missing here: %.300v", file, err)
+		return found
+	}
+	for _, name := range slices.Sorted(maps.Keys(project.Services)) {
+		s := project.Services[name]
+		if store, ok := d.composeDatastore(path.Dir(file), s); ok {
+			found.datastores = append(found.datastores, store)
+			continue
+		}
+		if s.Build == nil {
+			d.note("The compose service %s (%s) has no counterpart here.", name, s.Image)
+			continue
+		}
+		for variable, value := range s.Environment {
+			if value != nil {
+				found.env[variable] = *value
+			}
+		}
+		if len(s.Command) > 0 && len(s.Ports) > 0 {
+			var words []string
+			for _, word := range slices.Concat(s.Entrypoint, s.Command) {
+				words = append(words, shellWord(word))
+			}
+			dir := path.Join(path.Dir(file), s.Build.Context)
+			if strings.Contains(dir, ":") || strings.HasPrefix(dir, "..") {
+				continue
+			}
+			found.servers = append(found.servers, service{serviceName(name), strings.Join(words, " "), dir, int(s.Ports[0].Target)})
+		}
+	}
+	return found
+}
+
+func (d *draft) composeDatastore(dir string, s types.ServiceConfig) (datastore, bool) {
+	image, tag, _ := strings.Cut(path.Base(s.Image), ":")
+	store := datastore{name: serviceName(s.Name)}
+	switch image {
+	case "postgres", "postgresql":
+		store.kind = config.Postgres
+	case "postgis":
+		store.kind, store.extensions = config.Postgres, []string{"postgis"}
+	case "pgvector":
+		store.kind, store.extensions = config.Postgres, []string{"vector"}
+	case "mysql", "mariadb":
+		store.kind = config.MySQL
+	case "redis", "valkey":
+		store.kind = config.Redis
+	default:
+		return store, false
+	}
+	if versionNumber.MatchString(tag) {
+		d.note("The compose file runs %s, and the datastore %s runs Debian's version.", s.Image, store.name)
+	}
+	for _, volume := range s.Volumes {
+		if volume.Type != types.VolumeTypeBind || !strings.HasPrefix(volume.Target, "/docker-entrypoint-initdb.d") {
+			continue
+		}
+		source := path.Join(dir, volume.Source)
+		seeds := d.repo.under(".", func(file string) bool { return within(file, source) && path.Ext(file) == ".sql" })
+		for _, seed := range seeds {
+			if store.seed == "" {
+				store.seed = seed
+			} else {
+				d.note("The datastore %s is seeded from %s alone. Load %s too with seed.run.", store.name, store.seed, seed)
+			}
+		}
+	}
+	return store, true
+}
+
+var (
+	notInName          = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+	connectionVariable = regexp.MustCompile(`^(?:DJANGO_)?(DB|DATABASE|SQL|POSTGRES|POSTGRESQL|PG|MYSQL|REDIS|SQLALCHEMY_DATABASE)_?` +
+		`(URL|URI|DSN|HOST|HOSTNAME|PORT|USER|USERNAME|PASSWORD|PASS|NAME|DB|DATABASE)$`)
+)
+
+func serviceName(name string) string {
+	name = strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
+	if name == "" || name == string(config.Exec) || name == string(config.Tests) {
+		return name + "_service"
+	}
+	return name
+}
+
+// connect returns the reference that a variable should hold if, by its name or
+// by its usual value, it says how to reach one of the datastores.
+func (d *draft) connect(name, value string) (string, bool) {
+	address, _ := url.Parse(value)
+	for _, store := range d.datastores {
+		ref := "${datastores." + store.name + "."
+		if address != nil && store.kind != config.SQLite && address.Host != "" && strings.HasPrefix(address.Scheme, string(store.kind)) {
+			if strings.Contains(address.Scheme, "+") { // The scheme names a driver.
+				return address.Scheme + "://" + ref + "user}:" + ref + "password}@" + ref + "host}:" + ref + "port}/" + ref + "database}", true
+			}
+			return ref + "url}", true
+		}
+	}
+	match := connectionVariable.FindStringSubmatch(name)
+	if match == nil {
+		return "", false
+	}
+	kind, specific := map[string]config.DatastoreKind{
+		"POSTGRES": config.Postgres, "POSTGRESQL": config.Postgres, "PG": config.Postgres, "MYSQL": config.MySQL, "REDIS": config.Redis,
+	}[match[1]]
+	field := map[string]string{
+		"URL": "url", "URI": "url", "DSN": "url", "HOST": "host", "HOSTNAME": "host", "PORT": "port", "USER": "user", "USERNAME": "user",
+		"PASSWORD": "password", "PASS": "password", "NAME": "database", "DB": "database", "DATABASE": "database",
+	}[match[2]]
+	for _, store := range d.datastores {
+		if specific && store.kind == kind || !specific && (store.kind == config.Postgres || store.kind == config.MySQL) {
+			return "${datastores." + store.name + "." + field + "}", true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,141 @@
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"certus/config"
+)
+
+var (
+	settingsModule = regexp.MustCompile(`DJANGO_SETTINGS_MODULE["']?\]?\s*[,=]\s*["']?([\w.]+)`)
+	testSettings   = regexp.MustCompile(`(^|/)(tests?/(\w+/)?settings|settings/test(s|ing)?|test_settings|settings_test)\.py$`)
+	djangoEngine   = regexp.MustCompile(`django\.(?:contrib\.gis\.)?db\.backends\.(\w+)`)
+	databaseURL    = regexp.MustCompile(`DATABASE_URL|dj_database_url|env\.db(_url)?\(`)
+	sqliteFile     = regexp.MustCompile(`["']([\w./-]+\.(?:sqlite3?|db))["']`)
+	flaskApp       = regexp.MustCompile(`(?m)^(?:app|application) = (?:\w+\.)?(?:Flask|create_app)\(|^def create_app\((?:\)|\w+ ?[:=])`)
+	flaskAppName   = regexp.MustCompile(`FLASK_APP=["']?([\w./:-]+)`)
+	fastAPIApp     = regexp.MustCompile(`(?m)^app = FastAPI\(`)
+)
+
+// managePy returns the project's outermost manage.py, or "".
+func managePy(p *pythonProject) (found string) {
+	for _, file := range p.sources {
+		if path.Base(file) == "manage.py" && (found == "" || depth(file) < depth(found)) {
+			found = file
+		}
+	}
+	return found
+}
+
+// moduleName is a file's dotted name when root is on the import path.
+func moduleName(root, file string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(file, root+"/"), ".py"), "/__init__"), "/", ".")
+}
+
+// djangoSettings returns the settings module that the tests should use, or "".
+func djangoSettings(repo *Repository, p *pythonProject) string {
+	if module := group(settingsModule, p.settings); module != "" {
+		return module
+	}
+	for _, file := range repo.under(p.dir, func(file string) bool { return isSource(file) && testSettings.MatchString(file) }) {
+		if text := repo.text(file); strings.Contains(text, "INSTALLED_APPS") || managePy(p) != "" && strings.Contains(text, "import *") {
+			if root := path.Dir(managePy(p)); managePy(p) != "" && within(file, root) {
+				return moduleName(root, file)
+			}
+			return moduleName(p.dir, file)
+		}
+	}
+	return group(settingsModule, repo.text(managePy(p)))
+}
+
+// pythonApplication returns the services of a Django, Flask or FastAPI
+// application, any migration first, and the files that configure it.
+func (d *draft) pythonApplication(p *pythonProject) (services []service, configuration []string) {
+	if manage := managePy(p); settingsModule.MatchString(d.repo.text(manage)) {
+		return d.django(p, manage)
+	}
+	switch {
+	case p.requires("flask"):
+		return d.flask(p)
+	case p.requires("fastapi") && p.requires("uvicorn"):
+		if file := d.outermost(p, fastAPIApp); file != "" {
+			run := fmt.Sprintf("python3 -m uvicorn %s:app --port %d", shellWord(moduleName(p.importRoot(), file)), webPort)
+			if d.repo.has(path.Join(p.dir, "alembic.ini")) {
+				services = append(services, service{"migrate", "python3 -m alembic upgrade head", p.dir, 0})
+			}
+			return append(services, service{"web", run, p.dir, webPort}), nil
+		}
+	}
+	return nil, nil
+}
+
+func (d *draft) outermost(p *pythonProject, pattern *regexp.Regexp) (found string) {
+	for _, file := range p.sources {
+		if (found == "" || depth(file) < depth(found)) && pattern.MatchString(d.repo.text(file)) {
+			found = file
+		}
+	}
+	return found
+}
+
+func (d *draft) django(p *pythonProject, manage string) (services []service, configuration []string) {
+	dir := path.Dir(manage)
+	configuration = slices.DeleteFunc(slices.Clone(p.sources), func(file string) bool {
+		return path.Base(file) != "settings.py" && path.Base(path.Dir(file)) != "settings" || strings.Contains(path.Base(file), "prod")
+	})
+	var text string
+	for _, file := range configuration {
+		text += d.repo.text(file)
+	}
+	switch engine := group(djangoEngine, text); {
+	case databaseURL.MatchString(text) && (d.hasDatabase() || p.requires("psycopg", "psycopg2")):
+		if !d.hasDatabase() {
+			d.addDatastore(datastore{name: "db", kind: config.Postgres})
+		}
+		d.env["DATABASE_URL"], _ = d.connect("DATABASE_URL", "")
+	case strings.HasPrefix(engine, "postg"):
+		d.addDatastore(datastore{name: "db", kind: config.Postgres})
+	case engine == "mysql":
+		d.addDatastore(datastore{name: "db", kind: config.MySQL})
+	default:
+		// The settings use SQLite unless told otherwise, so a server would sit idle.
+		d.datastores = slices.DeleteFunc(d.datastores, func(s datastore) bool { return s.kind != config.Redis })
+		d.addSQLite(dir, text)
+	}
+	return []service{
+		{"migrate", "python3 manage.py migrate --noinput", dir, 0},
+		{"web", fmt.Sprintf("python3 manage.py runserver --noreload %d", webPort), dir, webPort},
+	}, configuration
+}
+
+func (d *draft) addSQLite(dir, settings string) {
+	if file := group(sqliteFile, djangoEngine.ReplaceAllString(settings, "")); file != "" && !path.IsAbs(file) && !strings.Contains(file, "..") {
+		d.addDatastore(datastore{name: "db", kind: config.SQLite, path: path.Join(dir, file)})
+	}
+}
+
+func (d *draft) flask(p *pythonProject) (services []service, configuration []string) {
+	app := group(flaskAppName, d.repo.text(path.Join(p.dir, ".flaskenv")))
+	if file := d.outermost(p, flaskApp); file != "" {
+		app = cmp.Or(app, moduleName(p.importRoot(), file))
+	}
+	if app == "" {
+		return nil, nil
+	}
+	flask := "python3 -m flask --app " + shellWord(app)
+	if p.requires("flask-migrate") && d.repo.has(path.Join(p.dir, "migrations/env.py")) {
+		services = append(services, service{"migrate", flask + " db upgrade", p.dir, 0})
+	}
+	configuration = slices.DeleteFunc(slices.Clone(p.sources), func(file string) bool {
+		return path.Base(file) != "config.py" && path.Base(file) != "settings.py"
+	})
+	if len(configuration) > 0 && !d.hasDatabase() && !p.requires("psycopg", "psycopg2", "mysqlclient", "pymysql") {
+		d.addSQLite(path.Dir(configuration[0]), d.repo.text(configuration[0]))
+	}
+	return append(services, service{"web", fmt.Sprintf("%s run --no-reload --port %d", flask, webPort), p.dir, webPort}), configuration
+}

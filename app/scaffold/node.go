@@ -1,0 +1,255 @@
+package scaffold
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// nodeProject is a folder with a package.json.
+type nodeProject struct {
+	dir string
+
+	Main, PackageManager          string
+	Exports, Workspaces           json.RawMessage
+	Scripts                       map[string]string
+	Dependencies, DevDependencies map[string]string
+	Engines, Volta                struct{ Node string }
+}
+
+func (p *nodeProject) requires(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return p.Dependencies[name]+p.DevDependencies[name] != "" })
+}
+
+func readNodeProjects(repo *Repository) ([]*nodeProject, error) {
+	var projects []*nodeProject
+	for _, dir := range repo.projectDirs("package.json") {
+		project, file := &nodeProject{dir: dir}, path.Join(dir, "package.json")
+		text := repo.text(file)
+		// npm tolerates fields of the wrong type, so only bad syntax is an error.
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), project)); ok {
+			return nil, fmt.Errorf("%s:%d: %w", printable(file), 1+strings.Count(text[:syntax.Offset], "\n"), syntax)
+		}
+		projects = append(projects, project)
+	}
+	if len(projects) == 0 && slices.ContainsFunc(repo.files, func(file string) bool {
+		return isJavaScript(file) && isTestSource(file) && strings.Contains(repo.text(file), "node:test")
+	}) {
+		projects = []*nodeProject{{dir: "."}}
+	}
+	return projects, nil
+}
+
+// addNode sets up the projects. Beside another language, a package.json with
+// neither tests nor a server is taken for tooling and left out.
+func (d *draft) addNode(projects []*nodeProject, secondary bool) {
+	var roots []*nodeProject
+	for _, p := range projects {
+		root := p
+		if i := slices.IndexFunc(projects, func(outer *nodeProject) bool { return d.isWorkspace(outer) && within(p.dir, outer.dir) }); i >= 0 {
+			root = projects[i]
+		}
+		// A workspace whose root runs the tests runs those of its members too.
+		tested := (root == p || !d.hasNodeSuite(root.dir)) && d.addNodeSuite(p)
+		if tested || !secondary && p == projects[0] || p.dir == "." && p.server() != "" {
+			roots = appendNew(roots, root)
+		}
+	}
+	if len(roots) == 0 {
+		return
+	}
+	d.memory, d.disk = "2GiB", "8GiB"
+	d.addNodeRuntime(roots[0], secondary)
+	for _, root := range roots {
+		d.addNodeInstall(root)
+	}
+}
+
+func (d *draft) isWorkspace(p *nodeProject) bool {
+	return len(p.Workspaces) > 0 || d.repo.has(path.Join(p.dir, "pnpm-workspace.yaml"))
+}
+
+// server is the command that starts the project's web server, if it has one.
+func (p *nodeProject) server() string {
+	if !slices.ContainsFunc([]string{"express", "fastify", "koa", "hono", "@hapi/hapi", "@nestjs/core", "next"},
+		func(name string) bool { return p.Dependencies[name] != "" }) {
+		return ""
+	}
+	return p.Scripts["start"]
+}
+
+const userInstall = "npm install --global --prefix ~/.local --no-audit --no-fund "
+
+func (d *draft) addNodeRuntime(p *nodeProject, releaseChosen bool) {
+	wanted := cmp.Or(leading(cmp.Or(d.repo.pinned(p.dir, "nodejs", ".nvmrc", ".node-version"), p.Volta.Node), 1), p.Engines.Node)
+	major := 22
+	for _, candidate := range []int{22, 24, 26, 20, 18, 16, 14, 12, 25, 23, 21, 19} {
+		if allows(wanted, fmt.Sprintf("%d.99.0", candidate)) {
+			major = candidate
+			break
+		}
+	}
+	if !d.Debian && d.oci == "" {
+		d.oci = "node:" + strconv.Itoa(major)
+		return
+	}
+	d.install("nodejs", "npm")
+	switch {
+	case allows(wanted, runtimesOf(d.release).node):
+	case !releaseChosen && allows(wanted, runtimesOf(bookworm).node):
+		d.release = bookworm
+	default:
+		npm := 10
+		if major < 18 {
+			npm = 8
+		}
+		// Debian's npm finds its own modules only under Debian's node.
+		d.setup = append(d.setup, command{
+			fmt.Sprintf("%snode@%d npm@%d", userInstall, major, npm),
+			fmt.Sprintf("Debian has Node %s and the project asks for %s. The node package on npm is a third party's copy of Node's own builds.",
+				leading(runtimesOf(d.release).node, 1), wanted),
+		})
+	}
+}
+
+var (
+	packageManager = regexp.MustCompile(`^(?:pnpm|yarn)@(\d+\.\d+\.\d+)`)
+	// addon matches the usual packages that have no use until their install script has run.
+	addon    = regexp.MustCompile(`^(better-sqlite3|sqlite3|bcrypt|argon2|canvas|node-pty|re2|libxmljs2?)$`)
+	gitHooks = regexp.MustCompile(`husky|simple-git-hooks|lefthook|git config|patch-package`)
+)
+
+func (d *draft) addNodeInstall(p *nodeProject) {
+	if !d.repo.has(path.Join(p.dir, "package.json")) {
+		return
+	}
+	for _, name := range []string{"package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", ".yarnrc.yml", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".npmrc"} {
+		d.input(path.Join(p.dir, name))
+	}
+	if d.isWorkspace(p) {
+		d.inputs = appendNew(d.inputs, path.Join(globLiteral(p.dir), "**/package.json"))
+	}
+	for _, folder := range []string{"patches", ".yarn"} {
+		if folder = path.Join(p.dir, folder); len(d.repo.under(folder, func(string) bool { return true })) > 0 {
+			d.inputs = append(d.inputs, globLiteral(folder)+"/**")
+		}
+	}
+	builds := d.nodeBuild(p)
+	manager, install := d.nodeInstaller(p, len(builds) > 0)
+	install.run = inDir(p.dir, install.run)
+	d.setup = append(d.setup, install)
+
+	var addons []string
+	for _, dependencies := range []map[string]string{p.Dependencies, p.DevDependencies} {
+		for name := range dependencies {
+			if addon.MatchString(name) {
+				addons = appendNew(addons, name)
+			}
+		}
+	}
+	if slices.Sort(addons); len(addons) > 0 {
+		d.install("build-essential", "python3")
+		d.setup = append(d.setup, command{inDir(p.dir, "npm rebuild "+strings.Join(addons, " ")), "These have native code."})
+	}
+	if p.requires("patch-package") {
+		d.setup = append(d.setup, command{run: inDir(p.dir, "node_modules/.bin/patch-package")})
+	}
+	for _, script := range builds {
+		d.build = append(d.build, command{run: inDir(p.dir, manager+" run "+script)})
+	}
+}
+
+// nodeInstaller leaves install scripts out: the project's own need sources
+// that setup does not have, and most others download browsers or git hooks.
+func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager string, install command) {
+	version := group(packageManager, p.PackageManager)
+	switch lock := d.repo.first(p.dir, "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"); {
+	case path.Base(lock) == "pnpm-lock.yaml":
+		if strings.HasPrefix(d.repo.text(lock), "lockfileVersion: '6") {
+			version = cmp.Or(version, "8")
+		}
+		d.setup = appendNew(d.setup, command{run: userInstall + "pnpm@" + cmp.Or(version, "10")})
+		return "pnpm", command{run: "pnpm install --frozen-lockfile --ignore-scripts"}
+	case path.Base(lock) == "yarn.lock" && strings.Contains(d.repo.text(lock), "\n__metadata:"):
+		d.setup = appendNew(d.setup, command{run: userInstall + "@yarnpkg/cli-dist@" + cmp.Or(version, "4")})
+		return "yarn", command{run: "YARN_NODE_LINKER=node-modules yarn install --immutable --mode=skip-build"}
+	case path.Base(lock) == "yarn.lock":
+		d.setup = appendNew(d.setup, command{run: userInstall + "yarn@1"})
+		return "yarn", command{run: "yarn install --frozen-lockfile --ignore-scripts"}
+	case lock == "":
+		install.run = "npm install --no-package-lock"
+	default:
+		install.run = "npm ci"
+	}
+	install.run += " --ignore-scripts --no-audit --no-fund"
+	if !builds && len(p.DevDependencies) > 0 && !d.usesDevDependencies(p) {
+		install.run += " --omit=dev"
+		install.why = "No test loads a development dependency. Drop --omit=dev when one does."
+	}
+	return "npm", install
+}
+
+func (d *draft) usesDevDependencies(p *nodeProject) bool {
+	if d.isWorkspace(p) {
+		return true
+	}
+	var names []string
+	for name := range p.DevDependencies {
+		names = append(names, regexp.QuoteMeta(name))
+	}
+	named := regexp.MustCompile("[\"'`/](" + strings.Join(names, "|") + ")[\"'`/]")
+	for _, suite := range d.suites {
+		if suite.Dir == p.dir && (suite.Runner != "node" || suite.Run != "") {
+			return true
+		}
+	}
+	// A tool's own configuration, such as eslint.config.js, is no part of a test.
+	return p.server() != "" || d.repo.mentions(d.repo.under(p.dir, func(file string) bool {
+		return isJavaScript(file) && isSource(file) && !toolConfig.MatchString(file)
+	}), named)
+}
+
+var (
+	toolConfig = regexp.MustCompile(`(\.config|rc|\.d|\.test-d)\.\w+$`)
+	builtPath  = regexp.MustCompile(`(?:^|[\s"'/])((?:dist|build|lib|out)/)`)
+	runsBuild  = regexp.MustCompile(`\b(run build|(yarn|pnpm) build)($|\s)`)
+)
+
+// nodeBuild lists the scripts that must run before the project can be used.
+func (d *draft) nodeBuild(p *nodeProject) (scripts []string) {
+	if script := p.Scripts["postinstall"]; script != "" && !gitHooks.MatchString(script) {
+		scripts = append(scripts, "postinstall")
+	}
+	if p.Scripts["build"] == "" {
+		return scripts
+	}
+	needed := runsBuild.MatchString(p.Scripts["pretest"]+" "+p.Scripts["test"]) || strings.HasPrefix(p.server(), "next ") || d.isWorkspace(p)
+	// Tests and the server need a build only if they name its output.
+	users := []string{p.server(), p.Scripts["test"]}
+	for _, file := range d.repo.under(p.dir, func(file string) bool { return isJavaScript(file) && isTestSource(file) }) {
+		for _, match := range relativeImport.FindAllStringSubmatch(d.repo.text(file), -1) {
+			if target := path.Join(path.Dir(file), match[1]); target == p.dir {
+				users = appendNew(users, p.Main+" "+string(p.Exports))
+			} else {
+				users = appendNew(users, strings.TrimPrefix(target, p.dir+"/")+"/")
+			}
+		}
+	}
+	for _, text := range users {
+		if folder := group(builtPath, text); folder != "" && !strings.Contains(text, "src/"+folder) {
+			needed = needed || len(d.repo.under(path.Join(p.dir, folder), func(string) bool { return true })) == 0
+		}
+	}
+	if needed {
+		scripts = append(scripts, "build")
+	}
+	return scripts
+}
+
+var relativeImport = regexp.MustCompile(`(?:from |require\(|import\()["'](\.\.[^"']*)["']`)

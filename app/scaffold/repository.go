@@ -1,0 +1,162 @@
+package scaffold
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"io/fs"
+	"os/exec"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	// maxFileRead is how much of any one file is looked at.
+	maxFileRead = 4 << 20
+	// maxProjects bounds the projects of one language in a monorepo.
+	maxProjects = 16
+)
+
+// Repository is the files that a guest would receive.
+type Repository struct {
+	tree  fs.FS
+	files []string
+}
+
+// Open lists the files of tree, which is the folder dir. Those that git ignores
+// are left out, since no guest will have them.
+func Open(ctx context.Context, dir string, tree fs.FS) (*Repository, error) {
+	list, err := exec.CommandContext(ctx, "git", "-C", dir, "-c", "core.fsmonitor=false",
+		"ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
+	if err != nil || len(list) == 0 {
+		return walk(tree)
+	}
+	files := slices.DeleteFunc(strings.Split(string(list), "\x00"), func(file string) bool {
+		info, err := fs.Stat(tree, file)
+		return err != nil || !info.Mode().IsRegular() || installed.MatchString(file)
+	})
+	slices.Sort(files)
+	return &Repository{tree, slices.Compact(files)}, nil
+}
+
+// walk lists a folder that git does not know.
+func walk(tree fs.FS) (*Repository, error) {
+	repo := &Repository{tree: tree}
+	err := fs.WalkDir(tree, ".", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && installed.MatchString(file+"/"):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			repo.files = append(repo.files, file)
+		}
+		return nil
+	})
+	slices.Sort(repo.files)
+	return repo, err
+}
+
+var (
+	installed = regexp.MustCompile(`(^|/)(\.git|node_modules|\.?venv|\.tox|site-packages|__pycache__)/`)
+	// aside matches folders whose manifests and sources are not the product's.
+	aside      = regexp.MustCompile(`(^|/)([._][^/]+|docs?|examples?|samples?|demos?|bench(marks?)?|testdata|fixtures?|vendor|third_party|website)/`)
+	testSource = regexp.MustCompile(`(^|/)(tests?|testing|__tests__|spec)/|(^|/)(test[^/]*|conftest)\.py$|[._-](test|spec)\.\w+$`)
+	spawns     = regexp.MustCompile(`subprocess|shutil\.which|os\.system|child_process|execa|os/exec|PAGER`)
+	quotedWord = regexp.MustCompile("[\"'`]([a-z]+)[ \"'`]")
+)
+
+func isJavaScript(file string) bool {
+	return slices.Contains([]string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}, path.Ext(file))
+}
+
+func isSource(file string) bool {
+	return (isJavaScript(file) || path.Ext(file) == ".py" || path.Ext(file) == ".go") && !aside.MatchString(file)
+}
+
+func isTestSource(file string) bool { return isSource(file) && testSource.MatchString(file) }
+
+func (r *Repository) has(file string) bool {
+	_, found := slices.BinarySearch(r.files, file)
+	return found
+}
+
+// text is a file's content with LF line ends, and is empty if there is none.
+func (r *Repository) text(file string) string {
+	if !r.has(file) {
+		return ""
+	}
+	f, err := r.tree.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	data, _ := io.ReadAll(io.LimitReader(f, maxFileRead))
+	return strings.ReplaceAll(string(bytes.TrimPrefix(data, []byte("\ufeff"))), "\r\n", "\n")
+}
+
+// first returns the first of names that dir holds, as a path from the root.
+func (r *Repository) first(dir string, names ...string) string {
+	for _, name := range names {
+		if file := path.Join(dir, name); r.has(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+// under lists the files below dir that keep accepts.
+func (r *Repository) under(dir string, keep func(file string) bool) []string {
+	var files []string
+	for _, file := range r.files {
+		if (dir == "." || strings.HasPrefix(file, dir+"/")) && keep(file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// mentions reports whether any of files matches pattern.
+func (r *Repository) mentions(files []string, pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(files, func(file string) bool { return pattern.MatchString(r.text(file)) })
+}
+
+// projectDirs lists the folders that hold one of the manifests, outermost first.
+func (r *Repository) projectDirs(manifests ...string) []string {
+	var dirs []string
+	for _, file := range r.files {
+		if slices.Contains(manifests, path.Base(file)) && strings.Count(file, "/") <= 3 &&
+			!aside.MatchString(file) && !testSource.MatchString(path.Dir(file)+"/") {
+			dirs = appendNew(dirs, path.Dir(file))
+		}
+	}
+	slices.SortStableFunc(dirs, func(a, b string) int { return depth(a) - depth(b) })
+	return dirs[:min(len(dirs), maxProjects)]
+}
+
+func depth(dir string) int {
+	if dir == "." {
+		return 0
+	}
+	return 1 + strings.Count(dir, "/")
+}
+
+func within(dir, parent string) bool { return parent == "." || strings.HasPrefix(dir+"/", parent+"/") }
+
+// pinned returns the version in the first of files that dir or the root holds,
+// else the tool's line of .tool-versions.
+func (r *Repository) pinned(dir, tool string, files ...string) string {
+	for _, folder := range []string{dir, "."} {
+		if version := versionNumber.FindString(r.text(r.first(folder, files...))); version != "" {
+			return version
+		}
+		for line := range strings.Lines(r.text(path.Join(folder, ".tool-versions"))) {
+			if strings.HasPrefix(line, tool+" ") {
+				return versionNumber.FindString(line)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,141 @@
+// Package scaffold drafts a repository's env.yaml from the files it already
+// has. It reads them as data and runs none of them.
+package scaffold
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"certus/config"
+)
+
+// Options says where the draft gets its language runtimes and libraries.
+type Options struct {
+	// Debian drafts an environment that needs no image registry and no Python
+	// package index.
+	Debian bool
+	// Index returns the Python libraries of a Debian release.
+	Index func(ctx context.Context, release string) (*Index, error)
+}
+
+// Result is a valid env.yaml, and what its reader should check by hand.
+type Result struct {
+	Text  []byte
+	Notes []string
+}
+
+// command is a shell line and the reason for it.
+type command struct{ run, why string }
+
+type datastore struct {
+	name       string
+	kind       config.DatastoreKind
+	path, seed string
+	extensions []string
+}
+
+type service struct {
+	name, run, dir string
+	// port is 0 for a service that exits when it is done.
+	port int
+}
+
+// draft is an env.yaml in the making.
+type draft struct {
+	Options
+	repo *Repository
+
+	release, oci string
+	imageWhy     string
+	packages     []string
+	memory, disk string
+	inputs       []string
+	setup, build []command
+	datastores   []datastore
+	env          map[string]string
+	services     []service
+	suites       []config.Suite
+	notes        []string
+}
+
+// Draft writes an env.yaml for the repository.
+func Draft(ctx context.Context, repo *Repository, options Options) (*Result, error) {
+	d := &draft{Options: options, repo: repo, release: trixie, env: map[string]string{}}
+	pythons, err := readPythonProjects(repo)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := readNodeProjects(repo)
+	if err != nil {
+		return nil, err
+	}
+	modules, err := readGoModules(repo)
+	if err != nil {
+		return nil, err
+	}
+	// Python goes first: its version is the hardest to come by, so it chooses the image.
+	d.addPython(ctx, pythons, len(modules) > 0)
+	d.addGo(modules)
+	d.addNode(nodes, len(pythons)+len(modules) > 0)
+	d.addApplication(ctx, pythons, nodes)
+	d.addTestTools()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if len(pythons)+len(nodes)+len(modules) == 0 {
+		d.note("No Python, Node or Go project was found. Add your toolchain to image.packages.")
+	}
+	if len(d.suites) == 0 {
+		d.note("No test suite was declared. Any runner that writes JUnit XML will do: tests: {runner: junit, run: COMMAND, report: FILE}.")
+	}
+	text := d.render()
+	if _, err := config.ParseEnv(config.EnvPath, text); err != nil {
+		return nil, fmt.Errorf("the repository's files lead to an env.yaml that is not valid, so none was written:\n%w", err)
+	}
+	return &Result{Text: text, Notes: d.notes}, nil
+}
+
+func (d *draft) note(format string, args ...any) {
+	d.notes = appendNew(d.notes, printable(fmt.Sprintf(format, args...)))
+}
+
+func (d *draft) install(packages ...string) { d.packages = appendNew(d.packages, packages...) }
+
+// input makes those of the files that exist inputs of setup.
+func (d *draft) input(files ...string) {
+	for _, file := range files {
+		if d.repo.has(file) {
+			d.inputs = appendNew(d.inputs, globLiteral(file))
+		}
+	}
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// addTestTools installs the programs that tests often call and that a minimal
+// image lacks.
+func (d *draft) addTestTools() {
+	tools := map[string]string{"git": "git", "less": "less", "make": "make", "curl": "curl", "openssl": "openssl", "ps": "procps"}
+	for _, file := range d.repo.files {
+		if !isTestSource(file) {
+			continue
+		}
+		text := d.repo.text(file)
+		if !spawns.MatchString(text) {
+			continue
+		}
+		for _, word := range quotedWord.FindAllStringSubmatch(text, -1) {
+			if name, ok := tools[word[1]]; ok {
+				d.install(name)
+			}
+		}
+	}
+}
