@@ -186,7 +186,7 @@ func (j scriptOutline) walk(s *syntax, owner *unit) {
 		})
 		return
 	case strings.HasSuffix(s.kind, "field_definition") && s.child("value") != nil:
-		owner = j.add(clause, s.child("value").site(Expression), s.start, owner)
+		owner = j.add(clause, fieldSite(s), s.start, owner)
 	case s.kind == "catch_clause" && s.child("body") != nil:
 		owner = j.clause(s, s.child("body").parts(), owner)
 	case s.kind == "switch_case", s.kind == "switch_default":
@@ -200,6 +200,18 @@ func (j scriptOutline) walk(s *syntax, owner *unit) {
 			j.walk(c, owner)
 		}
 	})
+}
+
+// fieldSite leaves out decorators and a computed name, which run with the class
+// and not with the field.
+func fieldSite(field *syntax) Site {
+	site := field.site(Expression)
+	for i, c := range field.children[:len(field.children)-1] {
+		if c.kind == "decorator" || c.kind == "computed_property_name" {
+			site.Start = field.children[i+1].start
+		}
+	}
+	return site
 }
 
 // clause makes a unit that runs when its statements do. With none to watch, the

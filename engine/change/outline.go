@@ -19,8 +19,8 @@ const (
 	ElseIf SiteKind = "else_if"
 	// Body is the inside of a function's braces, and runs when it is called.
 	Body SiteKind = "body"
-	// Expression is a Python lambda, or the value of a JavaScript arrow function
-	// or class field. It runs when it is called or evaluated.
+	// Expression is a Python lambda, the value of a JavaScript arrow function,
+	// or a class field. It runs when it is called or evaluated.
 	Expression SiteKind = "expression"
 	// Load is a declaration that takes effect when its file is loaded.
 	Load SiteKind = "load"

@@ -44,7 +44,7 @@ func (l layout) hits() string { return path.Join(l.scratch, "coverage.hits") }
 type Kit struct {
 	// Files are written, executable, by absolute path.
 	Files map[string][]byte
-	// Prepare is a shell script for the application's user, to run once the
+	// Prepare is a shell command for the application's user, to run once the
 	// checkout and Files are in place and before the build. It may be empty.
 	Prepare string
 	// Collect holds absolute globs of the files that Read wants.
@@ -109,7 +109,9 @@ func (b *builder) sources(language change.Language) []change.Source {
 }
 
 func (b *builder) prepare(format string, args ...any) {
-	b.Prepare += fmt.Sprintf(format, args...) + "\n"
+	script := b.at.kit("prepare.sh")
+	b.Files[script] = fmt.Appendf(b.Files[script], format+"\n", args...)
+	b.Prepare = "sh " + quote(script)
 }
 
 func (b *builder) set(name, value, separator string) {

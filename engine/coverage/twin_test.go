@@ -70,7 +70,7 @@ func (w *twin) check(err error) {
 // prepare also forgets what has run so far.
 func (w *twin) prepare() {
 	w.t.Helper()
-	w.run("HOME=" + w.at.root + "\n" + w.kit.Prepare)
+	w.run("HOME=" + w.at.root + " " + w.kit.Prepare)
 }
 
 func (w *twin) command(script string, vars map[string]string) *exec.Cmd {

@@ -68,6 +68,11 @@ function firstAtLeast(items, value, key = (item) => item) {
   return low;
 }
 
+function match(sticky, text, offset) {
+  sticky.lastIndex = offset;
+  return sticky.exec(text) || [''];
+}
+
 // segments yields [line, column, source, source line, source column] of a map's mappings.
 function* segments(mappings) {
   const digits = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
@@ -142,13 +147,13 @@ class Script {
     const plain = all.filter((place) => !place.isReturn && belongs(place.offset));
     if (plain.length > 0) return plain.slice(0, plain[0].offset === start ? 1 : PLACES_PER_NODE);
     // `return x` needs no code but the return when x was just computed.
-    const [statement] = /^return[ (]+[\w$]+\)*;?/.exec(this.source.slice(start, start + 200)) || [''];
+    const [statement] = match(/return[ (]+[\w$]+\)*;?/y, this.source, start);
     const after = start + statement.length;
-    return statement && /^\s/.test(this.source[after] || '') ? this.places(after, after + 1).filter((place) => place.isReturn) : [];
+    return statement ? this.places(after, after + 1).filter((place) => place.isReturn) : [];
   }
 
   // watch sets a probe's breakpoints between two offsets, at places that `belongs` accepts.
-  watch(probe, start, end, belongs) {
+  watch(probe, start, end, belongs = () => true) {
     for (const { offset } of this.witnesses(probe, start, end, belongs)) {
       if (!this.breakpoints.has(offset)) {
         const { breakpointId, actualLocation } = this.session.call('Debugger.setBreakpoint', { location: this.location(offset) });
@@ -178,7 +183,7 @@ class Script {
     }
     for (const probe of file.probes) {
       if (probe.kind === 'load') record(probe.node);
-      else this.watch(probe, probe.a + shift, probe.b + shift, () => true);
+      else this.watch(probe, probe.a + shift, probe.b + shift);
     }
   }
 
@@ -200,24 +205,47 @@ class Script {
     if (!files.some(Boolean)) return;
 
     const wrapper = this.wrapperLength;
+    let previous;
     for (const [line, column, source, sourceLine, sourceColumn] of segments(map.mappings)) {
       const file = files[source];
-      if (file) file.points.push({ from: file.starts[sourceLine] + sourceColumn, to: this.starts[line] + column + (line ? 0 : wrapper) });
+      const from = file && file.starts[sourceLine] + sourceColumn;
+      if (file) file.points.push({ from, to: this.starts[line] + column + (line ? 0 : wrapper), repeats: from === previous });
+      previous = from;
     }
-    for (const { probes, points } of files.filter(Boolean)) {
+    for (const { text, probes, points } of files.filter(Boolean)) {
       points.sort((x, y) => x.from - y.from);
       const index = (offset) => firstAtLeast(points, offset, (point) => point.from);
       for (const probe of probes) {
-        if (probe.kind === 'load') {
-          record(probe.node);
-          continue;
-        }
-        // Only places that the map names exactly count, as a compiler's own code lies between them.
-        const offsets = points.slice(index(probe.a - (probe.kind === 'body')), index(probe.b)).map((point) => point.to).sort((x, y) => x - y);
-        const named = new Set(offsets);
-        if (offsets.length > 0) this.watch(probe, offsets[0], offsets[offsets.length - 1] + (probe.kind === 'body' ? 3 : 1), (offset) => named.has(offset));
+        if (probe.kind === 'load') record(probe.node);
+        else if (probe.kind === 'body') this.watchEmptyBody(probe, points.slice(index(probe.a - 1), index(probe.b)));
+        else this.watchPoints(probe, points.slice(index(probe.a), index(probe.b)), text);
       }
     }
+  }
+
+  watchEmptyBody(probe, points) {
+    for (const { to } of points) {
+      const [braces] = match(/\s*\{?\s*\}/y, this.source, to);
+      if (braces) return this.watch(probe, to, to + braces.length);
+    }
+  }
+
+  // A compiler's own code lies between the points of a map, and inherits the
+  // point before it. So a place counts only if it is at a point, or at the
+  // operator after it, and never at one that closes or merely repeats another.
+  watchPoints(probe, points, text) {
+    const token = /((?:[ \t]|\/\*.*?\*\/)*)([\w$]*)[ \t]*/y;
+    const offsets = new Set();
+    let opened = false; // the compiler has just begun a block for this point
+    for (const { from, to, repeats } of points) {
+      const [whole, space, word] = match(token, this.source, to);
+      if (/[\s;,)\]}]/.test(text[from])) continue;
+      if (repeats && !(word && (opened || word === match(token, text, from)[2]))) continue;
+      opened = !repeats && this.source[to + whole.length] === '{';
+      offsets.add(to + space.length).add(to + whole.length);
+    }
+    const sorted = [...offsets].sort((x, y) => x - y);
+    if (sorted.length > 0) this.watch(probe, sorted[0], sorted[sorted.length - 1] + 1, (offset) => offsets.has(offset));
   }
 }
 
