@@ -29,8 +29,8 @@ func (s scope) ids() []string {
 	return ids
 }
 
-// observables lists what a path may read from a step. It is nil for a boundary
-// whose observations depend on what the step asks for.
+// observables lists what a path may read from a step. It is nil for a step
+// that names no boundary.
 func observables(boundary Boundary) []string {
 	effects := []string{"changes", "calls", "logs"}
 	switch boundary {
@@ -40,6 +40,10 @@ func observables(boundary Boundary) []string {
 		return append([]string{"exit_code", "stdout", "stderr", "json", "files"}, effects...)
 	case SQL:
 		return append([]string{"rows", "count", "error"}, effects...)
+	case Browser:
+		return append([]string{"url", "title", "status", "text", "read", "requests", "console"}, effects...)
+	case Assistant:
+		return append([]string{"status", "headers", "body", "json", "reply"}, effects...)
 	default:
 		return nil
 	}

@@ -75,7 +75,7 @@ func decodeNumber(at place) json.Number {
 
 var (
 	decimal  = regexp.MustCompile(`^(?:(-)|\+)?(?:(\d+)(?:\.(\d*))?|\.(\d+))([eE][-+]?\d+)?$`)
-	prefixed = regexp.MustCompile(`^0(x[0-9a-fA-F]{1,256}|o[0-7]{1,256})$`)
+	prefixed = regexp.MustCompile(`^0(x[0-9a-fA-F]+|o[0-7]+)$`)
 )
 
 // numberOf spells a number of YAML 1.2 as JSON, digit for digit.
@@ -84,7 +84,7 @@ func numberOf(at place) (json.Number, bool) {
 	if !n.plain && n.tag != "!!int" && n.tag != "!!float" {
 		return "", false
 	}
-	if prefixed.MatchString(n.text) {
+	if len(n.text) <= 256 && prefixed.MatchString(n.text) { // changing base is quadratic
 		value, _ := new(big.Int).SetString(n.text, 0)
 		return json.Number(value.String()), true
 	}

@@ -1,0 +1,193 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"certus/engine/record"
+)
+
+var (
+	testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/|(^|/)test[^/]*\.py$|[._-](test|spec)\.\w+$`)
+	testCode = regexp.MustCompile(`\.(py|go|[cm]?[jt]sx?)$`)
+
+	declaration = regexp.MustCompile(`^\s*(?:async )?def (test\w*)\(|^func (?:\([^)]*\) )?((?:Test|Fuzz)\w+)\(|` +
+		`^\s*(?:await )?(?:t\.)?[xf]?(?:it|test)(?:\.(?:only|skip|concurrent|serial|failing))?\(\s*(?:"((?:[^"\\]|\\.)+)"|'((?:[^'\\]|\\.)+)'|` + "`([^`]+)`)")
+	assertion = regexp.MustCompile(`^(?:await )?(?:assert\b|self\.assert\w+\(|with (?:pytest\.(?:raises|warns)|self\.assert\w+)\(|expect\(|` +
+		`require\.[A-Z]|t\.(?:Error|Fatal|assert\.))`)
+	// Only skips with no condition count. In Go that is one in the function's own block.
+	skip = regexp.MustCompile(`^\s*(?:@|pytestmark = )(?:(?:pytest\.)?mark\.|unittest\.)?skip(?:\(|$|[iI]f\(True\b)|^\tt\.Skip(?:f|Now)?\(|` +
+		`^\s*(?:(?:it|test|describe|suite|context)\.skip(?:\.each)?|xit|xtest|xdescribe)\(\s*["'\x60\[]|^\s*(?:it|test|describe|suite)\(.*\{\s*skip: (?:true|["'])`)
+	focus = regexp.MustCompile(`^\s*(?:(?:it|test|describe|suite|context)\.only(?:\.each)?\(|(?:fit|fdescribe)\(\s*["'\x60])|^\s*(?:it|test|describe|suite)\(.*\{\s*only: true`)
+)
+
+func (f *file) isTest() bool { return f.Kind == record.TestFile || testPath.MatchString(f.name()) }
+
+// test is one test function, found by its layout: the lines indented under a
+// declaration. That needs no parser, and so works on files that do not parse.
+type test struct {
+	name string
+	line int
+	body []statement
+}
+
+type statement struct {
+	line int
+	text string
+}
+
+func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+
+func isComment(text string) bool {
+	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "//")
+}
+
+// code is a line without what a formatter may change.
+func code(line string) string {
+	return strings.TrimRight(strings.ReplaceAll(strings.TrimSpace(line), "'", `"`), ";,")
+}
+
+func findTests(lines []string) (tests []test) {
+	depth := -1 // of the open test's declaration
+	for i, line := range lines {
+		text := code(line)
+		if match := declaration.FindStringSubmatch(line); match != nil {
+			tests, depth = append(tests, test{name: cmp.Or(match[1:]...), line: i + 1}), indentation(line)
+			continue
+		}
+		switch {
+		case depth < 0 || text == "" || isComment(text):
+		case indentation(line) > depth:
+			last := &tests[len(tests)-1]
+			last.body = append(last.body, statement{i + 1, text})
+		case !strings.HasPrefix(text, ")"): // which ends a signature of several lines
+			depth = -1
+		}
+	}
+	return tests
+}
+
+// movement is what the change adds to and takes from all its test files, by
+// which moved code is told from lost code.
+type movement struct {
+	added, removed map[string]int
+	// arrived counts the test names that a file gained.
+	arrived map[string]int
+}
+
+func countNames(tests []test) map[string]int {
+	names := map[string]int{}
+	for _, t := range tests {
+		names[t.name]++
+	}
+	return names
+}
+
+func (r *reviewer) tests() {
+	type versions struct {
+		*file
+		old, new []test
+	}
+	var files []versions
+	moved := movement{map[string]int{}, map[string]int{}, map[string]int{}}
+	for _, f := range r.files {
+		if !f.isTest() || !testCode.MatchString(f.name()) || strings.Contains("/"+f.name(), "/testdata/") {
+			continue
+		}
+		v := versions{f, findTests(f.before), findTests(f.after)}
+		files = append(files, v)
+		for _, line := range f.added() {
+			moved.added[code(line)]++
+		}
+		for _, line := range f.removed() {
+			moved.removed[code(line)]++
+		}
+		had := countNames(v.old)
+		for name, count := range countNames(v.new) {
+			moved.arrived[name] += max(0, count-had[name])
+		}
+	}
+	for _, v := range files {
+		r.disabledTests(v.file, moved)
+		r.deletedTests(v.file, v.old, v.new, moved)
+		r.removedAssertions(v.file, v.old, v.new, moved)
+	}
+}
+
+func (r *reviewer) disabledTests(f *file, moved movement) {
+	for n, line := range f.added() {
+		switch skips := skip.MatchString(line); {
+		case !skips && !focus.MatchString(line):
+		case moved.removed[code(line)] > 0:
+			moved.removed[code(line)]--
+		case skips:
+			r.report("test-skipped", record.Warning, f, n, "This skips a test unconditionally, so it checks nothing.")
+		default:
+			r.report("test-focused", record.Warning, f, n, "This focuses a test, which can stop the others from running.")
+		}
+	}
+}
+
+// deletedTests reports a file that has fewer tests, naming those that were
+// neither moved, renamed nor folded into another.
+func (r *reviewer) deletedTests(f *file, before, after []test, moved movement) {
+	if len(after) >= len(before) {
+		return
+	}
+	kept := countNames(after)
+	var gone []test
+	for _, t := range before {
+		survives := 0
+		for _, s := range t.body {
+			if !covers(f.Removed, s.line) || moved.added[s.text] > 0 {
+				survives++
+			}
+		}
+		switch {
+		case !covers(f.Removed, t.line):
+		case kept[t.name] > 0, moved.arrived[t.name] > 0:
+		case 2*survives <= len(t.body):
+			gone = append(gone, t)
+		}
+	}
+	if len(gone) == 0 {
+		return
+	}
+	var names []string
+	for _, t := range gone[:min(len(gone), 3)] {
+		names = append(names, fmt.Sprintf("%.80q", t.name))
+	}
+	list := strings.Join(names, ", ")
+	if more := len(gone) - len(names); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	r.report("test-deleted", record.Warning, f, f.lineInHead(gone[0].line), "This deletes tests from %s: %s.", path.Base(f.name()), list)
+}
+
+// removedAssertions reports a test that lost assertions and gained no code. One
+// that was rewritten may well check the same thing in another way.
+func (r *reviewer) removedAssertions(f *file, before, after []test, moved movement) {
+	current, namesakes := map[string]test{}, countNames(slices.Concat(before, after))
+	for _, t := range after {
+		current[t.name] = t
+	}
+	for _, old := range before {
+		now, exists := current[old.name]
+		if !exists || namesakes[old.name] != 2 || slices.ContainsFunc(now.body, func(s statement) bool {
+			return covers(f.Added, s.line) && moved.removed[s.text] == 0 && s.text != "pass"
+		}) {
+			continue
+		}
+		lost := slices.DeleteFunc(slices.Clone(old.body), func(s statement) bool {
+			return !covers(f.Removed, s.line) || moved.added[s.text] > 0 || !assertion.MatchString(s.text)
+		})
+		if len(lost) > 0 && r.counts["assertion-removed"] < MaxPerRule {
+			r.report("assertion-removed", record.Warning, f, f.lineInHead(lost[0].line),
+				"The test %.80q loses %d of its assertions and gains nothing in their place.", old.name, len(lost))
+		}
+	}
+}
