@@ -1,7 +1,70 @@
 package record
 
-// TestSelection says which tests an obligation reads.
-type TestSelection struct{}
+// TestRole says what an obligation asks of a test runner's report.
+type TestRole string
+
+// The roles. The last two are guards.
+const (
+	// ChangedTests asks that the tests the change adds or edits pass.
+	ChangedTests TestRole = "changed"
+	// NeighbourTests asks that the tests which ran beside those still pass.
+	NeighbourTests TestRole = "neighbours"
+	// AllTests asks that every test which passes on BASE still does.
+	AllTests TestRole = "all"
+)
+
+// TestSelection says which tests an obligation reads. The host works it out by
+// parsing, before anything runs.
+type TestSelection struct {
+	Role   TestRole         `json:"role"`
+	Suites []SuiteSelection `json:"suites"`
+	// Unguarded says that BASE's own tests are not run.
+	Unguarded bool `json:"unguarded,omitempty"`
+}
+
+// SuiteSelection is one suite's part of a selection.
+type SuiteSelection struct {
+	// Step is the ID of the step that runs the suite.
+	Step   string `json:"step"`
+	Runner string `json:"runner"`
+	// Modules gives the folder of each Go module, by its import path.
+	Modules map[string]string `json:"modules,omitempty"`
+	// Files holds the test files that the change touches.
+	Files []TestFileChange `json:"files,omitempty"`
+}
+
+// TestFileChange is what a change did to the tests of one file.
+type TestFileChange struct {
+	Path  string         `json:"path"`
+	Tests []DeclaredTest `json:"tests,omitempty"`
+	// Rest covers the tests that a runner reports and Tests does not list.
+	Rest Touch `json:"rest,omitempty"`
+	// Added is the text that the change adds, kept only for the junit runner.
+	Added string `json:"added,omitempty"`
+}
+
+// DeclaredTest is a test as its source shows it.
+type DeclaredTest struct {
+	// Titles runs from the outermost class or group to the test. A * stands for
+	// text that is only known once it runs.
+	Titles []string `json:"titles"`
+	Line   int      `json:"line"`
+	Touch  Touch    `json:"touch,omitempty"`
+}
+
+// Touch is how far a change reaches into a test.
+type Touch string
+
+// The degrees, weakest first.
+const (
+	Untouched Touch = ""
+	// Affected is an old test whose fixture, helper, import or data changed.
+	Affected Touch = "affected"
+	// Unplaced is a test that may or may not be the change's own.
+	Unplaced Touch = "unplaced"
+	// Edited is a test that is new, or whose code or table of cases changed.
+	Edited Touch = "edited"
+)
 
 // TestRun is what a test runner reported.
 type TestRun struct {

@@ -1,0 +1,210 @@
+package claim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"certus/config"
+	"certus/engine/change"
+	"certus/engine/debt"
+	"certus/engine/record"
+)
+
+// fromFiles compiles the declared and standing claims, and notes those removed.
+func (in Input) fromFiles() ([]record.Claim, []record.Finding, error) {
+	before, errBefore := claimFiles(in.Diff.Base)
+	after, errAfter := claimFiles(in.Diff.Head)
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return nil, nil, err
+	}
+	var claims []record.Claim
+	var findings []record.Finding
+	survives := map[string]bool{}
+	for _, name := range after {
+		oldName := in.oldName(name)
+		survives[oldName] = true
+		written, err := read(in.Diff.Head, name)
+		if err == nil {
+			err = written.Check(name, in.Env)
+		}
+		if problems, ok := errors.AsType[config.Problems](err); ok {
+			claims, findings = append(claims, invalid(name, problems)), append(findings, annotations(problems)...)
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		old := in.standing(oldName)
+		claims = append(claims, in.compile(name, written, old)...)
+		claims = append(claims, removed(name, old, written)...)
+	}
+	for _, name := range before {
+		if !survives[name] {
+			claims = append(claims, removed(name, in.standing(name), &config.Claim{})...)
+		}
+	}
+	return claims, findings, nil
+}
+
+func claimFiles(tree *change.Tree) ([]string, error) {
+	names := slices.DeleteFunc(tree.Paths(), func(name string) bool { return !config.IsClaimFile(name) })
+	if len(names) > MaxFiles {
+		return nil, fmt.Errorf("%s is %w: it has %d claim files and the limit is %d", config.ClaimsDir, change.ErrTooLarge, len(names), MaxFiles)
+	}
+	return names, nil
+}
+
+// oldName follows a rename back to BASE.
+func (in Input) oldName(name string) string {
+	for _, f := range in.Diff.Files {
+		if f.Path == name && config.IsClaimFile(f.OldPath) {
+			return f.OldPath
+		}
+	}
+	return name
+}
+
+func read(tree *change.Tree, name string) (*config.Claim, error) {
+	text, err := tree.Read(name)
+	if errors.Is(err, change.ErrTooLarge) {
+		return nil, config.Problems{{File: name, Line: 1, Message: err.Error()}}
+	} else if err != nil {
+		return nil, err
+	}
+	return config.ParseClaim(name, text)
+}
+
+// standing returns BASE's version of a claim. One that is absent or invalid there has nothing standing.
+func (in Input) standing(name string) *config.Claim {
+	old, err := read(in.Diff.Base, name)
+	if err != nil {
+		return &config.Claim{}
+	}
+	_ = old.Check(name, in.Env) // only to fill it in as HEAD's is; the change may remove a service that it names
+	return old
+}
+
+var unsafeInID = regexp.MustCompile(`[^\pL\pN_./-]+`)
+
+func newClaim(name string, written *config.Claim, source record.Source) record.Claim {
+	id := strings.TrimSuffix(strings.TrimPrefix(name, config.ClaimsDir+"/"), path.Ext(name))
+	return record.Claim{
+		ID: cmp.Or(unsafeInID.ReplaceAllString(id, "-"), "claim"), Source: source,
+		Sentence: written.Claim, Feature: written.Feature, Path: name, Line: written.Line,
+	}
+}
+
+func invalid(name string, problems config.Problems) record.Claim {
+	c := newClaim(name, &config.Claim{Claim: name + " is a valid claim", Line: problems[0].Line}, record.Declared)
+	c.Obligations = []record.Obligation{{Obligation: config.Obligation{ID: c.ID, Line: c.Line}, Invalid: problems.Error()}}
+	return c
+}
+
+func annotations(problems config.Problems) []record.Finding {
+	var findings []record.Finding
+	for _, p := range problems {
+		findings = append(findings, record.Finding{Rule: "invalid-claim", Level: record.Warning, Path: p.File, Line: p.Line, Message: p.Message})
+	}
+	return findings
+}
+
+// compile makes a claim of a file, and one more for each commit against which it would pay debt.
+func (in Input) compile(name string, written, old *config.Claim) []record.Claim {
+	plan := cut(written.Plan, in.Policy.Frontier)
+	held := map[string]bool{}
+	for _, ob := range old.Obligations {
+		held[meaning(old, ob)] = true
+	}
+	claims := []record.Claim{newClaim(name, written, record.Standing)}
+	for _, declared := range written.Obligations {
+		stood := held[meaning(written, declared)]
+		ob := record.Obligation{Obligation: declared, Guard: stood}
+		ob.Defer = cmp.Or(ob.Defer, plan.deferral(declared))
+		c := &claims[0]
+		if owed, ok := debt.Find(in.Debt, *c, ob); ok && ob.Defer == nil {
+			i := slices.IndexFunc(claims, func(c record.Claim) bool { return c.Control == owed.Base })
+			if i < 0 {
+				paying := newClaim(name, written, record.Standing)
+				paying.ID, paying.Control = fmt.Sprintf("%s@%.7s", paying.ID, owed.Base), owed.Base
+				i, claims = len(claims), append(claims, paying)
+			}
+			c, ob.Guard = &claims[i], false
+		}
+		if !stood {
+			c.Source = record.Declared
+		}
+		c.Obligations = append(c.Obligations, ob)
+	}
+	for i, c := range claims {
+		if !slices.ContainsFunc(c.Obligations, func(ob record.Obligation) bool { return ob.Defer == nil }) {
+			continue
+		}
+		claims[i].Plan = plan.kept
+		if c.Control != "" {
+			claims[i].Overlay = in.overlay(in.Diff.Head.Paths())
+		} else if c.Source == record.Declared {
+			claims[i].Overlay = in.overlay(in.changedPaths())
+		}
+	}
+	return slices.DeleteFunc(claims, func(c record.Claim) bool { return len(c.Obligations) == 0 })
+}
+
+// removed returns a claim of the standing obligations that a file has lost, if it has lost any.
+func removed(name string, old, written *config.Claim) []record.Claim {
+	remains := map[string]bool{}
+	for _, ob := range written.Obligations {
+		remains[ob.ID], remains[meaning(written, ob)] = true, true
+	}
+	c := newClaim(name, old, record.Standing)
+	c.ID, c.Removed = c.ID+"@removed", true
+	for _, ob := range old.Obligations {
+		if !remains[ob.ID] && !remains[meaning(old, ob)] {
+			c.Obligations = append(c.Obligations, record.Obligation{Obligation: ob, Guard: true})
+		}
+	}
+	if len(c.Obligations) == 0 {
+		return nil
+	}
+	return []record.Claim{c}
+}
+
+// meaning is equal for two obligations that check the same thing after the same
+// steps, whatever they are called and wherever they stand in a file.
+func meaning(c *config.Claim, ob config.Obligation) string {
+	ob.ID = ""
+	// A round trip makes a deep copy, from which the line numbers can be cleared.
+	var copied config.Claim
+	_ = json.Unmarshal([]byte(text(config.Claim{Plan: c.Plan[:lastRead(c.Plan, ob)+1], Obligations: []config.Obligation{ob}})), &copied)
+	clearLines(reflect.ValueOf(&copied))
+	return text(copied)
+}
+
+func clearLines(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		clearLines(v.Elem())
+	case reflect.Slice:
+		for i := range v.Len() {
+			clearLines(v.Index(i))
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.Name == "Line" {
+				value.SetZero()
+			}
+			clearLines(value)
+		}
+	}
+}
+
+// text returns a value's JSON, in which to look for the names of steps.
+func text(v any) string {
+	data, _ := json.Marshal(v) // claims are stored as JSON
+	return string(data)
+}

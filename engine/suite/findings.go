@@ -1,0 +1,84 @@
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"certus/config"
+	"certus/engine/record"
+)
+
+// maxFindings bounds the findings of one rule.
+const maxFindings = 20
+
+// Findings reports what the tests showed that decides nothing: those that fail
+// on both twins, and those that pass on BASE and no longer run.
+func Findings(run *record.Run, blobs record.Blobs) []record.Finding {
+	found := map[string]map[string]record.Finding{}
+	for _, claim := range run.Claims {
+		trials := run.TrialsOf(claim)
+		for _, ob := range claim.Obligations {
+			if ob.Tests == nil || ob.Tests.Role == record.NeighbourTests || len(trials) == 0 {
+				continue
+			}
+			for _, sel := range ob.Tests.Suites {
+				readPair(sel, trials[0], blobs).remarks(ob.Tests.Role, run.Change, func(name string, f record.Finding) {
+					if found[f.Rule] == nil {
+						found[f.Rule] = map[string]record.Finding{}
+					}
+					found[f.Rule][name] = cmp.Or(found[f.Rule][name], f)
+				})
+			}
+		}
+	}
+	var findings []record.Finding
+	for _, rule := range slices.Sorted(maps.Keys(found)) {
+		var ofRule []record.Finding
+		for _, name := range slices.Sorted(maps.Keys(found[rule])) {
+			ofRule = append(ofRule, found[rule][name])
+		}
+		findings = append(findings, capped(ofRule)...)
+	}
+	return findings
+}
+
+// capped cuts one rule's findings short, and says so in the last.
+func capped(findings []record.Finding) []record.Finding {
+	if more := len(findings) - maxFindings; more > 0 {
+		findings = findings[:maxFindings]
+		findings[maxFindings-1].Message += fmt.Sprintf(" The same goes for %d more.", more)
+	}
+	return findings
+}
+
+func (p pair) remarks(role record.TestRole, change record.Change, found func(name string, f record.Finding)) {
+	if p.base.gap != "" || p.head.gap != "" {
+		return
+	}
+	// Select has already reported the tests that an edit to their own file removes.
+	edited := map[string]bool{}
+	for _, f := range change.Files {
+		edited[unitOf(p.Runner, f.OldPath)] = f.OldPath != "" && f.Kind == record.TestFile || edited[unitOf(p.Runner, f.OldPath)]
+	}
+	for _, c := range p.base.cases {
+		after := p.head.result(c.name)
+		remark := func(rule string, level record.Level, what string) {
+			at := p.place(c)
+			if at.path == "" && p.Runner != config.GoTest {
+				at.path = c.unit
+			}
+			found(c.name, record.Finding{Rule: rule, Level: level, Path: cmp.Or(at.path, config.EnvPath), Line: max(at.line, 1), Message: c.name + " " + what})
+		}
+		switch state := p.head.unit(c.unit).result; {
+		case c.result.failing() && after.failing() && p.place(c).touch != record.Edited:
+			remark("test-already-failing", record.Notice, "fails on BASE too, so it was not held against this change. It "+describe(c.result, c.message))
+		case role != record.AllTests || c.result != passed || state == unloaded || state == crashed:
+		case after == skipped:
+			remark("test-skipped", record.Warning, "passes on BASE and is skipped on HEAD.")
+		case after == absent && !edited[c.unit]:
+			remark("test-removed", record.Warning, "passes on BASE and no longer runs.")
+		}
+	}
+}

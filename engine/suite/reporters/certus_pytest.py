@@ -1,0 +1,84 @@
+"""Writes what pytest reports as JSON lines, in the form that events.go reads."""
+
+import json
+import os
+
+import pytest
+
+MESSAGE_LIMIT = 2000
+
+
+def pytest_addoption(parser):
+    parser.addoption("--certus-report")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config):
+    options = early_config.known_args_namespace
+    # pytest-cov would fail part of a suite for missing the whole suite's threshold.
+    options.cov_source = []
+    outcome = yield
+    if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
+        with open(options.certus_report, "w") as out:
+            write(out, event="unloaded", message=str(outcome.excinfo[1]))
+            write(out, event="end")
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        return  # an xdist worker's reports reach its controller
+    config.pluginmanager.register(Reporter(config))
+
+
+def pytest_sessionstart(session):
+    session.config.addinivalue_line("python_files", "tests.py")
+
+
+def write(out, **fields):
+    out.write(json.dumps(fields) + "\n")
+    out.flush()
+
+
+def message(report):
+    crash = getattr(report.longrepr, "reprcrash", None)
+    text = crash.message if crash else str(report.longrepr or "").strip().rpartition("\n")[2]
+    return text[:MESSAGE_LIMIT]
+
+
+class Reporter:
+    def __init__(self, config):
+        self.out = open(config.getoption("certus_report"), "w")
+        self.root = str(config.rootdir)
+        self.running = {}
+        self.finished = 0
+
+    def place(self, nodeid):
+        name, bracket, parameters = nodeid.partition("::")[2].partition("[")
+        file = os.path.realpath(os.path.join(self.root, nodeid.partition("::")[0]))
+        return {"file": file, "titles": name.split("::") if name else [], "variant": bracket + parameters}
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            write(self.out, event="unloaded", message=message(report), file=self.place(report.nodeid)["file"])
+
+    def pytest_runtest_logreport(self, report):
+        # A test is reported once for each phase and subtest. Its first failure stands.
+        state = self.running.setdefault(report.nodeid, {"event": "skipped"})
+        if state["event"] in ("failed", "unstarted", "crashed"):
+            return
+        if report.failed:
+            events = {"setup": "unstarted", "call": "failed", "teardown": "failed"}
+            state.update(event=events.get(report.when, "crashed"), message=message(report))
+            if state["event"] == "crashed":
+                self.pytest_runtest_logfinish(report.nodeid)
+        elif report.when == "call":
+            state["event"] = "passed" if report.passed else "skipped"
+
+    def pytest_runtest_logfinish(self, nodeid):
+        if nodeid in self.running:
+            write(self.out, **self.place(nodeid), **self.running.pop(nodeid))
+            self.finished += 1
+
+    def pytest_sessionfinish(self, session):
+        if self.finished >= session.testscollected:
+            write(self.out, event="end")
