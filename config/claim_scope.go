@@ -35,7 +35,7 @@ func observables(boundary Boundary) []string {
 	effects := []string{"changes", "calls", "logs"}
 	switch boundary {
 	case HTTP:
-		return append([]string{"status", "headers", "body", "json"}, effects...)
+		return append([]string{"status", "headers", "cookies", "body", "json", "request"}, effects...)
 	case Exec:
 		return append([]string{"exit_code", "stdout", "stderr", "json", "files"}, effects...)
 	case SQL:

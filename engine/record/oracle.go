@@ -11,13 +11,45 @@ type Oracle struct {
 	Obligation string      `json:"obligation"`
 	Round      int         `json:"round,omitempty"`
 	Rung       config.Rung `json:"rung"`
-	// Source is the published program, and Digest its hash.
+	Language   Language    `json:"language,omitempty"`
+	// Model names the model that wrote Source, if one did.
+	Model string `json:"model,omitempty"`
+	// Source is the published program. Digest hashes it with its language, its
+	// inputs and what was built from it.
 	Source string `json:"source,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	// Inputs are the observation paths that it reads.
-	Inputs  []string `json:"inputs,omitempty"`
-	Climbs  []Climb  `json:"climbs,omitempty"`
-	Refusal *Refusal `json:"refusal,omitempty"`
+	Inputs []string `json:"inputs,omitempty"`
+	// Names gives the file name of each input, for a checker.
+	Names []string `json:"names,omitempty"`
+	// Module is a checker's WebAssembly, so that checking a run needs no compiler.
+	Module *Blob `json:"module,omitempty"`
+	// Lock holds a native checker's packages as name=version, and Signature the
+	// signature of its Digest.
+	Lock      []string   `json:"lock,omitempty"`
+	Signature *Signature `json:"signature,omitempty"`
+	Climbs    []Climb    `json:"climbs,omitempty"`
+	Refusal   *Refusal   `json:"refusal,omitempty"`
+}
+
+// Language says how an oracle's source is read.
+type Language string
+
+// The languages. The first four are catalogued, and the rest bespoke.
+const (
+	LanguageExpect    Language = "expect"
+	LanguagePreserves Language = "preserves"
+	LanguageTests     Language = "tests"
+	LanguageGraph     Language = "graph"
+	LanguageCEL       Language = "cel"
+	LanguageGo        Language = "go"
+	LanguagePython    Language = "python"
+)
+
+// Signature is an Ed25519 signature with the public key that made it.
+type Signature struct {
+	Key   []byte `json:"key"`
+	Value []byte `json:"value"`
 }
 
 // Climb is a rung that synthesis passed over, with the reason that it checked.
@@ -34,7 +66,31 @@ type Refusal struct {
 	Unproved   string `json:"unproved,omitempty"`
 	Available  string `json:"available,omitempty"`
 	WouldProve string `json:"would_prove,omitempty"`
+	Gap        Gap    `json:"gap,omitempty"`
+	// Granted says that an experiment followed, to fill the gap.
+	Granted bool `json:"granted,omitempty"`
 }
+
+// String words the refusal for a reader.
+func (r Refusal) String() string {
+	if r.WouldProve == "" {
+		return r.Reason
+	}
+	return "Could not prove: " + r.Unproved + ". Evidence available: " + r.Available + ". What would prove it: " +
+		r.WouldProve + ". This is a gap in the proof, not a failure of the change."
+}
+
+// Gap is a way in which evidence falls short of a measurement.
+type Gap string
+
+// The gaps.
+const (
+	GapAbsent       Gap = "observable absent"
+	GapShape        Gap = "artifact lacks the shape needed"
+	GapWrongCapture Gap = "wrong thing captured"
+	GapComparand    Gap = "no comparand"
+	GapDiagnostic   Gap = "fixture has no diagnostic property"
+)
 
 // Outcome is what an oracle read.
 type Outcome string
@@ -55,6 +111,7 @@ type Reading struct {
 	Grade      config.Grade `json:"grade,omitempty"`
 	// Reason names the gap, for an outcome that is neither satisfied nor refuted.
 	Reason       string        `json:"reason,omitempty"`
+	Gap          Gap           `json:"gap,omitempty"`
 	Measurements []Measurement `json:"measurements,omitempty"`
 	// Cases names the tests that refute. BASE's tests fail a run only through a
 	// case that refutes in every repeat.
