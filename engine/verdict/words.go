@@ -119,6 +119,8 @@ func proof(it *item) string {
 	switch {
 	case it.ob.OverGuards:
 		return "every guard that held on BASE holds on HEAD"
+	case it.control && len(it.Base.Cases) > 0:
+		return "passes on HEAD, and fails on BASE: " + list(it.Base.Cases)
 	case it.control:
 		return "holds on HEAD, and not on BASE"
 	case len(it.ob.Preserves) > 0:
