@@ -14,9 +14,10 @@ import (
 var (
 	settingsModule = regexp.MustCompile(`DJANGO_SETTINGS_MODULE["']?\]?\s*[,=]\s*["']?([\w.]+)`)
 	testSettings   = regexp.MustCompile(`(^|/)(tests?/(\w+/)?settings|settings/test(s|ing)?|test_settings|settings_test)\.py$`)
+	commentLine    = regexp.MustCompile(`(?m)^\s*#.*`)
 	djangoEngine   = regexp.MustCompile(`django\.(?:contrib\.gis\.)?db\.backends\.(\w+)`)
 	databaseURL    = regexp.MustCompile(`DATABASE_URL|dj_database_url|env\.db(_url)?\(`)
-	sqliteFile     = regexp.MustCompile(`["']([\w./-]+\.(?:sqlite3?|db))["']`)
+	sqliteFile     = regexp.MustCompile(`(?:(?:, |/ )["']([\w-]+)["'](?:, | / ))?["']([\w./-]+\.(?:sqlite3?|db))["']`)
 	flaskApp       = regexp.MustCompile(`(?m)^(?:app|application) = (?:\w+\.)?(?:Flask|create_app)\(|^def create_app\((?:\)|\w+ ?[:=])`)
 	flaskAppName   = regexp.MustCompile(`FLASK_APP=["']?([\w./:-]+)`)
 	fastAPIApp     = regexp.MustCompile(`(?m)^app = FastAPI\(`)
@@ -90,9 +91,13 @@ func (d *draft) django(p *pythonProject, manage string) (services []service, con
 	})
 	var text string
 	for _, file := range configuration {
-		text += d.repo.text(file)
+		text += commentLine.ReplaceAllString(d.repo.text(file), "")
 	}
-	switch engine := group(djangoEngine, text); {
+	engine := group(djangoEngine, text)
+	if strings.Contains(text, "db.backends.sqlite3") && !d.hasDatabase() {
+		engine = "sqlite3" // Settings that offer a choice nearly always default to it.
+	}
+	switch {
 	case databaseURL.MatchString(text) && (d.hasDatabase() || p.requires("psycopg", "psycopg2")):
 		if !d.hasDatabase() {
 			d.addDatastore(datastore{name: "db", kind: config.Postgres})
@@ -114,7 +119,11 @@ func (d *draft) django(p *pythonProject, manage string) (services []service, con
 }
 
 func (d *draft) addSQLite(dir, settings string) {
-	if file := group(sqliteFile, djangoEngine.ReplaceAllString(settings, "")); file != "" && !path.IsAbs(file) && !strings.Contains(file, "..") {
+	match := sqliteFile.FindStringSubmatch(djangoEngine.ReplaceAllString(settings, ""))
+	if match == nil {
+		return
+	}
+	if file := path.Join(match[1], match[2]); !path.IsAbs(file) && !strings.Contains(file, "..") {
 		d.addDatastore(datastore{name: "db", kind: config.SQLite, path: path.Join(dir, file)})
 	}
 }

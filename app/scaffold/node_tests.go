@@ -13,7 +13,7 @@ var (
 	shellToken = regexp.MustCompile(`&&|\|\||;|(?:"[^"]*"|'[^']*'|[^\s"';&|])+`)
 	assignment = regexp.MustCompile(`^([A-Za-z_]\w*)=["']?([^$]*?)["']?$`)
 	// presentation matches the flags that choose how results are shown, or when.
-	presentation = regexp.MustCompile(`^(run|-R|-b|-w|--(bail|watch\w*|verbose|silent|colors?|ci|ui|(test-)?reporters?[\w-]*|[\w-]*[cC]overage[\w.-]*))(=.*)?$`)
+	presentation = regexp.MustCompile(`^(run|-R|-b|-w|--(bail|watch\w*|verbose|silent|colors?|ci|ui|typecheck|(test-)?reporters?[\w-]*|[\w-]*[cC]overage[\w.-]*))(=.*)?$`)
 	takesValue   = regexp.MustCompile(`^(-R|--(test-)?reporter[\w-]*)$`)
 )
 
@@ -92,7 +92,7 @@ func suiteOf(words []string) (config.Suite, bool) {
 		case program == "jest" || program == "vitest":
 			suite.Runner = program
 			if len(args) > 0 {
-				suite.Run = "node_modules/.bin/" + program + " " + strings.Join(args, " ")
+				suite.Run = strings.Replace(program, "vitest", "vitest run", 1) + " " + strings.Join(args, " ")
 			}
 		case (program == "node" || program == "tsx") && slices.Contains(args, "--test"):
 			suite.Runner = "node"

@@ -83,7 +83,7 @@ func TestDeletedTests(t *testing.T) {
 	kept, moved := pytest("kept", "assert a()"), pytest("moved", "assert b()")
 	findings := review(t, files{
 		"test_a.py": kept + pytest("gone", "assert c()") + moved + pytest("old_name", "x = d()", "assert x"),
-		"b_test.go": "package b\nfunc TestB(t *testing.T) {\n\tb()\n}\n",
+		"b_test.go": "package b\nfunc TestB(t *testing.T) {\n\tverify(t)\n}\n",
 	}, files{
 		"test_a.py": "import a\n" + kept + pytest("new_name", "x = d()", "assert x"),
 		"test_c.py": moved,
@@ -93,6 +93,13 @@ func TestDeletedTests(t *testing.T) {
 	if got := findings[1].Message; !strings.HasSuffix(got, `: "test_gone".`) {
 		t.Error(got)
 	}
+}
+
+func TestTestsMergedIntoATableAreNotDeleted(t *testing.T) {
+	expect(t, review(t,
+		files{"test_a.py": pytest("red", `assert paint("red").dry`) + pytest("blue", `assert paint("blue").dry`)},
+		files{"test_a.py": pytest("all", `for colour in "red", "blue":`, "    assert paint(colour).dry")},
+	))
 }
 
 func TestRemovedAssertions(t *testing.T) {

@@ -37,7 +37,7 @@ var detector = sync.OnceValues(func() (*detect.Detector, error) {
 	return detect.NewDetector(rules), nil
 })
 
-var illustrative = regexp.MustCompile(`(?i)(^|/)(docs?|examples?|samples?|fixtures?|testdata)/|\.(md|rst|example|sample)$`)
+var illustrative = regexp.MustCompile(`(?i)\b(docs?|examples?|samples?|fixtures?|tests?|testdata)\b.*/|\.(md|rst|example|sample)$`)
 
 // madeUp reports whether a match is of a kind that tests and documents invent
 // freely. A provider's own key format counts wherever it is.

@@ -77,6 +77,25 @@ type movement struct {
 	added, removed map[string]int
 	// arrived counts the test names that a file gained.
 	arrived map[string]int
+	// words holds every name, number and word of the added lines.
+	words map[string]bool
+}
+
+var word = regexp.MustCompile(`\w+`)
+
+// reworked reports whether nearly all the words of some removed code come back
+// in added code, as they do when tests are merged or put in a table.
+func (m movement) reworked(removed []statement) bool {
+	seen, found := map[string]bool{}, 0
+	for _, s := range removed {
+		for _, w := range word.FindAllString(s.text, -1) {
+			if !seen[w] && m.words[w] {
+				found++
+			}
+			seen[w] = true
+		}
+	}
+	return found > 0 && 5*found >= 4*len(seen)
 }
 
 func countNames(tests []test) map[string]int {
@@ -93,7 +112,7 @@ func (r *reviewer) tests() {
 		old, new []test
 	}
 	var files []versions
-	moved := movement{map[string]int{}, map[string]int{}, map[string]int{}}
+	moved := movement{map[string]int{}, map[string]int{}, map[string]int{}, map[string]bool{}}
 	for _, f := range r.files {
 		if !f.isTest() || !testCode.MatchString(f.name()) || strings.Contains("/"+f.name(), "/testdata/") {
 			continue
@@ -101,7 +120,12 @@ func (r *reviewer) tests() {
 		v := versions{f, findTests(f.before), findTests(f.after)}
 		files = append(files, v)
 		for _, line := range f.added() {
-			moved.added[code(line)]++
+			if text := code(line); !isComment(text) {
+				moved.added[text]++
+				for _, w := range word.FindAllString(text, -1) {
+					moved.words[w] = true
+				}
+			}
 		}
 		for _, line := range f.removed() {
 			moved.removed[code(line)]++
@@ -149,7 +173,7 @@ func (r *reviewer) deletedTests(f *file, before, after []test, moved movement) {
 		}
 		switch {
 		case !covers(f.Removed, t.line):
-		case kept[t.name] > 0, moved.arrived[t.name] > 0:
+		case kept[t.name] > 0, moved.arrived[t.name] > 0, moved.reworked(t.body):
 		case 2*survives <= len(t.body):
 			gone = append(gone, t)
 		}
@@ -185,7 +209,8 @@ func (r *reviewer) removedAssertions(f *file, before, after []test, moved moveme
 		lost := slices.DeleteFunc(slices.Clone(old.body), func(s statement) bool {
 			return !covers(f.Removed, s.line) || moved.added[s.text] > 0 || !assertion.MatchString(s.text)
 		})
-		if len(lost) > 0 && r.counts["assertion-removed"] < MaxPerRule {
+		removed := slices.DeleteFunc(slices.Clone(old.body), func(s statement) bool { return !covers(f.Removed, s.line) })
+		if len(lost) > 0 && !moved.reworked(removed) && r.counts["assertion-removed"] < MaxPerRule {
 			r.report("assertion-removed", record.Warning, f, f.lineInHead(lost[0].line),
 				"The test %.80q loses %d of its assertions and gains nothing in their place.", old.name, len(lost))
 		}
