@@ -99,7 +99,7 @@ func NewSetup(opts SetupOptions) (http.Handler, error) {
 		return nil, errors.New("the setup page needs a token")
 	}
 	s := &setup{SetupOptions: opts, web: webURL(api), state: rand.Text(), page: template.Must(template.New("").Parse(setupHTML))}
-	s.client = gh.NewClient(&http.Client{Transport: rest.Transport{Base: api}, Timeout: rest.Timeout})
+	s.client = gh.NewClient(rest.NewHTTPClient(api))
 	s.client.BaseURL = &url.URL{Scheme: api.Scheme, Host: api.Host, Path: api.Path + "/"}
 	if err := yaml.UnmarshalWithOptions(manifestYAML, &s.manifest, yaml.Strict()); err != nil {
 		return nil, fmt.Errorf("app.yml: %w", err)

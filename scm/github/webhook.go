@@ -15,6 +15,14 @@ import (
 	"certus/scm"
 )
 
+// checkPayload is a check run or suite. The library's types fail on the times
+// that some payloads give for the App.
+type checkPayload struct {
+	HeadSHA    string `json:"head_sha"`
+	ExternalID string `json:"external_id"`
+	App        struct{ ID int64 }
+}
+
 // payload holds what Certus reads of any event.
 type payload struct {
 	Action       string           `json:"action"`
@@ -28,8 +36,8 @@ type payload struct {
 	Changes         *gh.EditChange      `json:"changes"`
 	Issue           *gh.Issue           `json:"issue"`
 	Comment         *gh.IssueComment    `json:"comment"`
-	CheckRun        *gh.CheckRun        `json:"check_run"`
-	CheckSuite      *gh.CheckSuite      `json:"check_suite"`
+	CheckRun        checkPayload        `json:"check_run"`
+	CheckSuite      checkPayload        `json:"check_suite"`
 	RequestedAction *gh.RequestedAction `json:"requested_action"`
 	MergeGroup      *gh.MergeGroup      `json:"merge_group"`
 }
@@ -112,12 +120,12 @@ func (p *Platform) translate(name string, in payload) (scm.Event, bool) {
 			command != nil && in.Issue.GetPullRequestLinks() != nil
 	case "check_run":
 		// For a fork the event lists no pull request, so the check run carries the number.
-		t, _ := parseTag(in.CheckRun.GetExternalID())
+		t, _ := parseTag(in.CheckRun.ExternalID)
 		ours := in.Action == "rerequested" || in.RequestedAction != nil && in.RequestedAction.Identifier == rerunAction
-		return scm.Event{Effect: scm.Rerun, Ref: scm.Ref{Number: t.number}, Head: in.CheckRun.GetHeadSHA()},
-			ours && in.CheckRun.GetApp().GetID() == p.appID
+		return scm.Event{Effect: scm.Rerun, Ref: scm.Ref{Number: t.number}, Head: in.CheckRun.HeadSHA},
+			ours && in.CheckRun.App.ID == p.appID
 	case "check_suite":
-		return scm.Event{Effect: scm.Rerun, Head: in.CheckSuite.GetHeadSHA()}, in.CheckSuite.GetApp().GetID() == p.appID
+		return scm.Event{Effect: scm.Rerun, Head: in.CheckSuite.HeadSHA}, in.CheckSuite.App.ID == p.appID
 	default:
 		group := &scm.Group{
 			Base: in.MergeGroup.GetBaseSHA(), Head: in.MergeGroup.GetHeadSHA(),

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,11 +21,23 @@ var (
 
 func (w *World) dir(repository string) string { return filepath.Join(w.root, repository+".git") }
 
+// git remembers what it has read until the next write, since starting git for
+// each API request would take most of a test's time.
 func (w *World) git(repository string, args ...string) (string, error) {
+	key := repository + " " + strings.Join(args, " ")
+	if out, ok := w.reads.Load(key); ok {
+		return out.(string), nil
+	}
 	cmd := exec.Command("git", append([]string{"--git-dir", w.dir(repository)}, args...)...)
 	cmd.Env = append(os.Environ(), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
-	out, err := cmd.CombinedOutput()
-	return strings.TrimSpace(string(out)), err
+	raw, err := cmd.CombinedOutput()
+	out := strings.TrimSpace(string(raw))
+	if !slices.Contains([]string{"rev-parse", "merge-base", "diff"}, args[0]) {
+		w.reads.Clear()
+	} else if err == nil {
+		w.reads.Store(key, out)
+	}
+	return out, err
 }
 
 // Git runs git in Repository or Fork, and returns its output.
@@ -50,6 +63,13 @@ func (w *World) Import(gitDir string) {
 	w.Lock()
 	defer w.Unlock()
 	w.Git(Repository, "fetch", "--quiet", gitDir, "+refs/heads/*:refs/heads/*")
+}
+
+// MergeCommit makes the commit that merging the pull request would give.
+func (w *World) MergeCommit(p *Pull) string {
+	tree := w.Git(Repository, "merge-tree", "--write-tree", p.Target, p.Head())
+	return w.Git(Repository, "-c", "user.name=forge", "-c", "user.email=forge@example.com",
+		"commit-tree", "-m", "Merge "+p.Branch, "-p", p.Target, "-p", p.Head(), tree)
 }
 
 // Adds reports whether the pull request adds that line of that file.

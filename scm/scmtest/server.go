@@ -45,6 +45,7 @@ type World struct {
 
 	dialect  Dialect
 	root     string
+	reads    sync.Map
 	mux      *http.ServeMux
 	faults   []*Fault
 	requests []Request

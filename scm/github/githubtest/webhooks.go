@@ -70,9 +70,7 @@ func (f *Forge) Enqueue(number int) (head string, created, destroyed scmtest.Web
 	defer f.Unlock()
 	p := f.Pulls[number-1]
 	base := f.Commit(scmtest.Repository, p.Target)
-	tree := f.Git(scmtest.Repository, "merge-tree", "--write-tree", base, p.Head())
-	head = f.Git(scmtest.Repository, "-c", "user.name=queue", "-c", "user.email=queue@example.com",
-		"commit-tree", "-m", "Merge "+p.Branch, "-p", base, "-p", p.Head(), tree)
+	head = f.MergeCommit(p)
 	ref := fmt.Sprintf("refs/heads/gh-readonly-queue/%s/pr-%d-%s", p.Target, number, base)
 	f.Git(scmtest.Repository, "update-ref", ref, head)
 	group := object{"head_sha": head, "head_ref": ref, "base_sha": base, "base_ref": "refs/heads/" + p.Target}
