@@ -7,9 +7,8 @@ import (
 
 func goShop(t *testing.T) *twin {
 	return newTwin(t, files{
-		"my api/go.mod":       "module example.com/shop\n\ngo 1.19\n",
-		"my api/shop.go":      "package shop\n\nfunc Run() error { return nil }\n",
-		"my api/shop_test.go": "package shop\n\nimport \"testing\"\n\nfunc TestRun(t *testing.T) { t.Log(Run()) }\n",
+		"my api/go.mod":  "module example.com/shop\n\ngo 1.19\n",
+		"my api/shop.go": "package shop\n\nfunc Run() error { return nil }\n",
 	}, files{
 		"my api/shop.go": fixture(t, "statements.go.txt"),
 		"my api/cmd/main.go": `package main
@@ -21,7 +20,7 @@ import (
 )
 
 func main() {
-	time.Sleep(func() time.Duration { print(shop.Run().Error(), "\n"); return time.Minute }())
+	time.Sleep(func() time.Duration { defer println(shop.Run().Error()); return time.Minute }())
 	println("late") // MISS
 }
 `,

@@ -232,17 +232,20 @@ class Script {
 
   // A compiler's own code lies between the points of a map, and inherits the
   // point before it. So a place counts only if it is at a point, or at the
-  // operator after it, and never at one that closes or merely repeats another.
+  // operator or assigned value after it, and never at one that closes or merely
+  // repeats another.
   watchPoints(probe, points, text) {
-    const token = /((?:[ \t]|\/\*.*?\*\/)*)([\w$]*)[ \t]*/y;
+    const token = /((?:[ \t]|\/\*.*?\*\/)*)([\w$]*)[ \t]*(=[ \t]*(?![=>]))?/y;
     const offsets = new Set();
     let opened = false; // the compiler has just begun a block for this point
     for (const { from, to, repeats } of points) {
-      const [whole, space, word] = match(token, this.source, to);
+      const [whole, space, word, assignment = ''] = match(token, this.source, to);
       if (/[\s;,)\]}]/.test(text[from])) continue;
       if (repeats && !(word && (opened || word === match(token, text, from)[2]))) continue;
       opened = !repeats && this.source[to + whole.length] === '{';
-      offsets.add(to + space.length).add(to + whole.length);
+      // Oxc places an arrow function's parameters, but not its start.
+      if (from === probe.a + 1 && text[probe.a] === '(' && this.source[to - 1] === '(') offsets.add(to - 1);
+      offsets.add(to + space.length).add(to + whole.length - assignment.length).add(to + whole.length);
     }
     const sorted = [...offsets].sort((x, y) => x - y);
     if (sorted.length > 0) this.watch(probe, sorted[0], sorted[sorted.length - 1] + 1, (offset) => offsets.has(offset));

@@ -1,7 +1,10 @@
 #!/bin/sh
-# Under `go test -cover` the cover tool reads files past the overlay. Hand it the probed ones.
+# Two of Go's tools read files past the overlay.
 case $1 in
-*/cover)
+*/vet) # an old one cannot find the probes' package
+	case $PWD in */_certus) "$@" 2>/dev/null; exit 0 ;; esac
+	;;
+*/cover) # under `go test -cover`, hand it the probed files
 	for argument; do
 		while IFS= read -r original && IFS= read -r probed; do
 			[ "$argument" = "$original" ] && argument=$probed
