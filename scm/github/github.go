@@ -10,7 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v60/github"
+	installation "github.com/google/go-github/v88/github" // the version in ghinstallation's API
 	"github.com/palantir/go-githubapp/githubapp"
 
 	"certus/scm"
@@ -84,6 +86,10 @@ func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { ret
 
 // watchTokens drops the cached tokens when GitHub refuses one before its time.
 func (p *Platform) watchTokens(next http.RoundTripper) http.RoundTripper {
+	if tokens, ok := next.(*ghinstallation.Transport); ok {
+		// With no options it would send null, where GitHub's description wants an object.
+		tokens.InstallationTokenOptions = &installation.InstallationTokenOptions{}
+	}
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
 		resp, err := next.RoundTrip(req)
 		if rest.Status(err) == http.StatusUnauthorized {
