@@ -52,7 +52,10 @@ func TestMalformedFilesAreRefusedOnTheirLine(t *testing.T) {
 	checkRefusals(t, parseEnv, []refusal{
 		{"", `1: the key "image" is required`},
 		{"- a", "1: expected a mapping, not a list"},
-		{anImage + "build:\n\t- make\n", "3: invalid YAML"},
+		{anImage + "build:\n\t- make\n", "3: invalid YAML: the line is indented with a tab"},
+		{"```yaml\n" + anImage, "1: invalid YAML: remove this Markdown fence"},
+		{"image:\u00a0x\nbuild: a", "1: invalid YAML: a no-break space"},
+		{anImage + "build: [x ${a.b}]", "2: invalid YAML: did not find expected ',' or ']'; inside [ ] or { }, quote"},
 		{anImage + "env:\n  A: b: c\n", "3: invalid YAML"},
 		{anImage + "# a\n# b\nbuild: [make\n", "4: invalid YAML"},
 		{anImage + "\nbuild: *missing\n", "3: invalid YAML: unknown anchor"},

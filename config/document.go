@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -105,7 +106,7 @@ func (d *document) read(data []byte) *node {
 		case errors.Is(err, io.EOF):
 			return root
 		case err != nil:
-			d.reportSyntax(err, line)
+			d.reportSyntax(err, strings.Split(strings.TrimSuffix(string(data), "\n"), "\n"))
 			return nil
 		case parsed.Content[0].ShortTag() == "!!null":
 			continue
@@ -119,16 +120,29 @@ func (d *document) read(data []byte) *node {
 	}
 }
 
-func (d *document) reportSyntax(err error, lastLine int) {
+func (d *document) reportSyntax(err error, lines []string) {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		d.report(1, "invalid YAML: %s", quote(err.Error()))
 		return
 	}
-	line := min(syntax.Mark.Line, lastLine)
-	if start := syntax.ContextMark.Line; start > 0 && start < line {
+	line := max(1, min(syntax.Mark.Line, len(lines)))
+	// The parser's own words name none of the usual slips of pasting.
+	pasted := slices.IndexFunc(lines[:line], func(text string) bool { return strings.Contains(text, ":\u00a0") })
+	switch text, start := strings.TrimLeft(lines[line-1], " "), syntax.ContextMark.Line; {
+	case strings.HasPrefix(text, "\t"):
+		d.report(line, "invalid YAML: the line is indented with a tab; use spaces")
+	case strings.HasPrefix(text, "```"):
+		d.report(line, "invalid YAML: remove this Markdown fence")
+	case pasted >= 0:
+		d.report(pasted+1, "invalid YAML: a no-break space follows the colon; type an ordinary space")
+	case strings.HasPrefix(syntax.Message, "did not find expected ','") && strings.ContainsAny(text, "$["):
+		d.report(line, "invalid YAML: %.200s; inside [ ] or { }, quote text that holds a bracket, a brace or a comma", syntax.Message)
+	case start > 0 && start < line:
 		d.report(line, "invalid YAML: %.200s, %s that starts on line %d", syntax.Message, syntax.ContextMsg, start)
-	} else {
+	case strings.HasPrefix(syntax.Message, "mapping values"):
+		d.report(line, `invalid YAML: a key cannot start here; check the indentation, and quote text that holds ": "`)
+	default:
 		d.report(line, "invalid YAML: %.200s", syntax.Message)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -99,6 +100,8 @@ func readRegular(tree fs.FS, name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 }
 
+var shellVariable = regexp.MustCompile(`\$\{[A-Z_]+[:}]|\$(PATH|HOME|PWD)\b`)
+
 func (r *Report) lintEnv(tree fs.FS, env *Env) {
 	doc := &document{file: EnvPath}
 	for _, name := range env.StartOrder() {
@@ -120,6 +123,11 @@ func (r *Report) lintEnv(tree fs.FS, env *Env) {
 			if matches, _ := doublestar.Glob(tree, glob, doublestar.WithNoFollow()); len(matches) == 0 {
 				r.warn(EnvPath, env.Setup.Run[0].Line, "setup.inputs: %s matches no file", quote(glob))
 			}
+		}
+	}
+	for _, name := range sortedKeys(env.Env) {
+		if shell := shellVariable.FindString(env.Env[name].Value); shell != "" {
+			r.warn(EnvPath, env.Env[name].Line, "env.%s: %s is passed on as it stands; no shell expands these values", name, quote(shell))
 		}
 	}
 	if len(env.Tests) == 0 {

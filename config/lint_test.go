@@ -13,7 +13,8 @@ func TestLintReadsEveryFileAndWhatItNames(t *testing.T) {
 	report := Lint(fstest.MapFS{
 		EnvPath: file(anImage + `services: {w: {run: x}}
 datastores: {db: {kind: redis, seed: gone.txt}}
-setup: {inputs: [go.mod, go.sum], run: x}`),
+setup: {inputs: [go.mod, go.sum], run: x}
+env: {PATH: "bin:$PATH"}`),
 		"go.mod":                 file(""),
 		PolicyPath:               file("repeats: 0"),
 		Dir + "/policy.yml":      file(""),
@@ -29,6 +30,7 @@ setup: {inputs: [go.mod, go.sum], run: x}`),
 .certus/policy.yaml:1: repeats: must be from 1 to 100, not "0"
 .certus/env.yaml:1: no tests are declared, so only claim files can prove a pull request
 .certus/env.yaml:4: setup.inputs: "go.sum" matches no file
+.certus/env.yaml:5: env.PATH: "$PATH" is passed on as it stands; no shell expands these values
 .certus/policy.yml:1: Certus does not read this file; it reads .certus/env.yaml, .certus/policy.yaml and the YAML files under .certus/claims`
 	if diff := cmp.Diff(want, append(report.Problems, report.Warnings...).Error()); diff != "" {
 		t.Error(diff)

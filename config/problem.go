@@ -18,11 +18,12 @@ type Problem struct {
 }
 
 func (p Problem) String() string {
-	file := p.File
-	if strings.ContainsFunc(file, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		file = strconv.Quote(file)
-	}
-	return fmt.Sprintf("%s:%d: %s", file, p.Line, p.Message)
+	return strings.Map(func(r rune) rune {
+		if !strconv.IsGraphic(r) {
+			return '?' // A file's name may hold a terminal's controls.
+		}
+		return r
+	}, fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message))
 }
 
 // Problems is everything wrong with a file, in line order. It is the only

@@ -67,7 +67,9 @@ func decodeNumeric(at place, v reflect.Value, f field) {
 
 func decodeNumber(at place) json.Number {
 	number, ok := numberOf(at)
-	if !ok {
+	if !ok && decimal.MatchString(at.node.text) {
+		at.refuse("expected a number; remove the quotes around %s", quote(at.node.text))
+	} else if !ok {
 		at.refuse("expected a number, not %s", at.node.describe())
 	}
 	return number

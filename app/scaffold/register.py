@@ -1,7 +1,7 @@
-import pathlib, site, tomllib
+import pathlib, re, site, tomllib
 project = tomllib.loads(pathlib.Path("pyproject.toml").read_text("utf-8-sig"))["project"]
 name, version, scripts = project["name"], project.get("version", "0"), project.get("scripts", {})
-info = pathlib.Path(site.USER_SITE, f"{name.replace('-', '_')}-{version}.dist-info")
+info = pathlib.Path(site.USER_SITE, re.sub("[-.]", "_", name) + ".dist-info")
 commands = pathlib.Path(site.USER_BASE, "bin")
 for folder in info, commands:
     folder.mkdir(parents=True, exist_ok=True)

@@ -136,10 +136,12 @@ func TestPythonLibraryFromDebian(t *testing.T) {
 	contains(t, d.notes, "does not package not-in-debian")
 
 	dir := write(t, library)
-	cmd := exec.Command("sh", "-ec", strings.ReplaceAll(d.setup, workspace, dir)+"cd / && greet")
+	setup := strings.ReplaceAll(d.setup, workspace, dir)
+	// A twin runs setup again, over the world's, when the version changes.
+	cmd := exec.Command("sh", "-ec", setup+"sed -i s/1.2.dev0/1.3/ pyproject.toml\n"+setup+"ls -d ~/.local/lib/*/*/*-info | wc -l; cd / && greet")
 	home := t.TempDir()
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + home, "PATH=" + home + "/.local/bin:/usr/bin:/bin"}
-	if out, err := cmd.CombinedOutput(); err != nil || string(out) != "1.2.dev0 greet\n" {
+	if out, err := cmd.CombinedOutput(); err != nil || string(out) != "1\n1.3 greet\n" {
 		t.Errorf("after setup, the project's command gave %v: %s", err, out)
 	}
 }

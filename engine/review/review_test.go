@@ -102,6 +102,13 @@ func TestTestsMergedIntoATableAreNotDeleted(t *testing.T) {
 	))
 }
 
+func TestATestFoldedIntoAnotherIsNotDeleted(t *testing.T) {
+	expect(t, review(t,
+		files{"test_a.py": pytest("equal", "assert x == y") + pytest("hash", "assert hash(one(1)) == hash(two(2))")},
+		files{"test_a.py": pytest("equal", "assert x == y", "assert hash(x) == hash(y)")},
+	))
+}
+
 func TestRemovedAssertions(t *testing.T) {
 	expect(t, review(t, files{
 		"test_a.py": pytest("weakened", "x = f()", "assert x", "assert x.ok") + pytest("rewritten", "assert g() == 1", "assert g() < 2") +

@@ -178,7 +178,7 @@ func (r *reviewer) deletedTests(f *file, before, after []test, moved movement) {
 			gone = append(gone, t)
 		}
 	}
-	if len(gone) == 0 {
+	if len(gone) == 0 || absorbed(f, gone, after, moved) {
 		return
 	}
 	var names []string
@@ -190,6 +190,27 @@ func (r *reviewer) deletedTests(f *file, before, after []test, moved movement) {
 		list += fmt.Sprintf(" and %d more", more)
 	}
 	r.report("test-deleted", record.Warning, f, f.lineInHead(gone[0].line), "This deletes tests from %s: %s.", path.Base(f.name()), list)
+}
+
+// absorbed reports whether the tests that a file keeps gained as many
+// assertions as its deleted tests had.
+func absorbed(f *file, gone, after []test, moved movement) bool {
+	lost, gained := 0, 0
+	for _, t := range gone {
+		for _, s := range t.body {
+			if assertion.MatchString(s.text) {
+				lost++
+			}
+		}
+	}
+	for _, t := range after {
+		for _, s := range t.body {
+			if !covers(f.Added, t.line) && covers(f.Added, s.line) && moved.removed[s.text] == 0 && assertion.MatchString(s.text) {
+				gained++
+			}
+		}
+	}
+	return gained >= max(lost, 1)
 }
 
 // removedAssertions reports a test that lost assertions and gained no code. One
