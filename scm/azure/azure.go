@@ -135,7 +135,9 @@ func (p *Platform) PullRequest(ctx context.Context, ref scm.Ref) (scm.PullReques
 		Branch: branch(in.SourceRefName), Target: branch(in.TargetRefName),
 	}
 	if fork := in.ForkSource; fork != nil {
-		pr.Fork, pr.Branch = new(fork.Repository.neutral()), branch(fork.Name)
+		// Of a fork, only the ID is sure to be given.
+		pr.Fork = &scm.Repository{Platform: scm.Azure, ID: fork.Repository.ID, Name: "fork-" + fork.Repository.ID}
+		pr.Branch = branch(cmp.Or(fork.Name, in.SourceRefName))
 	}
 	for _, it := range iterations.Value {
 		if it.ID > pr.Iteration {
@@ -151,11 +153,22 @@ func (p *Platform) PullRequest(ctx context.Context, ref scm.Ref) (scm.PullReques
 func branch(ref string) string { return strings.TrimPrefix(ref, "refs/heads/") }
 
 // Remotes implements scm.Platform. Azure's only pull-request ref is a merge commit.
-func (p *Platform) Remotes(_ context.Context, pr scm.PullRequest) (target, head scm.Remote, err error) {
+func (p *Platform) Remotes(ctx context.Context, pr scm.PullRequest) (target, head scm.Remote, err error) {
+	if err := p.paused(); err != nil {
+		return target, head, err
+	}
 	target = scm.Remote{URL: p.gitURL(pr.Repository), Ref: "refs/heads/" + pr.Target, Username: "certus", Password: p.opts.Token}
 	head = target
-	head.URL, head.Ref = p.gitURL(*cmp.Or(pr.Fork, &pr.Repository)), "refs/heads/"+pr.Branch
-	return target, head, p.paused()
+	head.Ref = "refs/heads/" + pr.Branch
+	if pr.Fork != nil {
+		var fork repository
+		address := p.opts.URL + "/_apis/git/repositories/" + url.PathEscape(pr.Fork.ID) + "?api-version=7.1"
+		if err := p.api.Do(ctx, http.MethodGet, address, nil, &fork); err != nil {
+			return target, head, fmt.Errorf("find the fork, to which the token needs read access: %w", err)
+		}
+		head.URL = p.gitURL(fork.neutral())
+	}
+	return target, head, nil
 }
 
 // CanWrite implements scm.Platform.

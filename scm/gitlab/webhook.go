@@ -30,7 +30,7 @@ type payload struct {
 		IID          int    `json:"iid"`
 		Action       string `json:"action"`
 		Note         string `json:"note"`
-		NoteableType string `json:"noteable_type"`
+		NoteableType string `json:"noteable_type"` //nolint:misspell // GitLab spells it so.
 		System       bool   `json:"system"`
 	} `json:"object_attributes"`
 	MergeRequest struct {

@@ -53,6 +53,8 @@ func New(t testing.TB) *Forge {
 	f.Handle("GET "+organisation+"/_apis/connectionData", signedIn(func(*call) answer {
 		return scmtest.OK(object{"authenticatedUser": object{"id": identity(scmtest.Bot)["id"]}})
 	}))
+	fork := repository(scmtest.Fork)
+	f.Handle(fmt.Sprintf("GET %s/_apis/git/repositories/%s", organisation, fork["id"]), signedIn(func(*call) answer { return scmtest.OK(fork) }))
 	f.route("GET", "", func(_ *call, p *scmtest.Pull) answer { return scmtest.OK(pull(p)) })
 	f.route("GET", "/iterations", iterations)
 	f.route("GET", "/iterations/{iteration}/changes", f.changes)
@@ -130,7 +132,7 @@ func pull(p *scmtest.Pull) object {
 		"lastMergeSourceCommit": object{"commitId": p.Heads[0]},
 	}
 	if p.Fork {
-		out["forkSource"] = object{"name": out["sourceRefName"], "repository": repository(scmtest.Fork)}
+		out["forkSource"] = object{"name": out["sourceRefName"], "repository": object{"id": repository(scmtest.Fork)["id"]}}
 	}
 	return out
 }

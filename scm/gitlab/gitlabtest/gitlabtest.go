@@ -257,7 +257,7 @@ func (f *Forge) webhook(action scmtest.Action, p *scmtest.Pull, by scmtest.Perso
 	if action == scmtest.Commented {
 		n := p.Notes[len(p.Notes)-1]
 		event, payload["merge_request"] = "Note Hook", attributes
-		payload["object_attributes"] = object{"id": n.ID, "note": n.Body, "noteable_type": "MergeRequest", "action": "create", "system": false}
+		payload["object_attributes"] = object{"id": n.ID, "note": n.Body, "noteable_type": "MergeRequest", "action": "create", "system": false} //nolint:misspell // GitLab spells it so.
 	}
 	return scmtest.Webhook{Body: f.JSON(payload), Header: scmtest.Header("X-Gitlab-Event", event, "X-Gitlab-Token", webhookSecret, "Idempotency-Key", rand.Text())}
 }
