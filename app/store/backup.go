@@ -1,0 +1,230 @@
+package store
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A backup is a zip archive:
+//
+//	backup.json        {"schema": N}, the last migration applied
+//	tables/NAME.jsonl  one JSON object a row
+//	keys/*             the data folder's keys
+//	runs/ID.zip        each sealed run in the data folder
+//
+// River's tables are left out, since Nudge makes up for lost jobs.
+const (
+	manifestFile = "backup.json"
+	keysDir      = "keys"
+)
+
+type manifest struct {
+	Schema int64 `json:"schema"`
+}
+
+func tables() []string {
+	return []string{"deliveries", "turns", "repositories", "pulls", "runs", "checks", "incidents", "settings"}
+}
+
+func (tx *Tx) schema() (version int64) {
+	if last := first(column[int64](tx, "SELECT max(version_id) FROM goose_db_version")); last != nil {
+		return *last
+	}
+	return 0
+}
+
+// Backup writes the database, the keys and the data folder's sealed runs, and
+// returns how many runs. The server may be running.
+func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, err error) {
+	archive := zip.NewWriter(w)
+	// The database goes first, so that every run it names is already sealed.
+	if err := e.db.View(ctx, func(tx *Tx) { tx.dump(archive) }); err != nil {
+		return 0, err
+	}
+	folder := os.DirFS(e.dataDir)
+	keys, err := fs.Glob(folder, keysDir+"/[^.]*")
+	if err != nil {
+		return 0, err
+	}
+	for _, name := range keys {
+		data, err := fs.ReadFile(folder, name)
+		if err == nil {
+			err = addMember(archive, name, zip.Deflate, func(w io.Writer) error { _, err := w.Write(data); return err })
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	all, err := e.Local.List()
+	if err != nil {
+		return 0, err
+	}
+	for _, run := range all {
+		if run.Verdict == nil && run.Err == nil {
+			continue
+		}
+		stored, err := e.Local.Load(run.Header.Run)
+		if err == nil {
+			err = addMember(archive, "runs/"+run.Header.Run+".zip", zip.Store, stored.Export)
+		}
+		if err != nil {
+			return 0, fmt.Errorf("back up run %s: %w", run.Header.Run, err)
+		}
+		runs++
+	}
+	return runs, archive.Close()
+}
+
+func addMember(archive *zip.Writer, name string, method uint16, write func(io.Writer) error) error {
+	w, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: method})
+	if err != nil {
+		return err
+	}
+	return write(w)
+}
+
+func (tx *Tx) dump(archive *zip.Writer) {
+	tx.fail(addMember(archive, manifestFile, zip.Deflate, func(w io.Writer) error { return json.NewEncoder(w).Encode(manifest{tx.schema()}) }))
+	for _, table := range tables() {
+		tx.fail(addMember(archive, "tables/"+table+".jsonl", zip.Deflate, func(w io.Writer) error {
+			tx.each(func(rows *sql.Rows) error { return dumpRow(w, rows) }, "SELECT * FROM "+table)
+			return nil
+		}))
+	}
+}
+
+// dumpRow writes every value as text, which both databases read back as the column's type.
+func dumpRow(w io.Writer, rows *sql.Rows) error {
+	names, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	targets := make([]any, len(names))
+	for i := range targets {
+		targets[i] = new(string)
+	}
+	if err := rows.Scan(targets...); err != nil {
+		return err
+	}
+	row := map[string]any{}
+	for i, name := range names {
+		row[name] = targets[i]
+	}
+	return json.NewEncoder(w).Encode(row)
+}
+
+// Restore fills an empty database, of either kind, and the data folder from a
+// backup, and returns how many runs it held. Each run is checked against its
+// signature on the way in.
+func (e *Evidence) Restore(ctx context.Context, backup io.ReaderAt, size int64) (runs int, err error) {
+	archive, err := zip.NewReader(backup, size)
+	if err != nil {
+		return 0, fmt.Errorf("not a backup: %w", err)
+	}
+	if err := e.checkRestorable(ctx, archive); err != nil {
+		return 0, err
+	}
+	for _, member := range archive.File {
+		switch path.Dir(member.Name) {
+		case keysDir:
+			err = e.restoreKey(archive, member.Name)
+		case "runs":
+			err = e.restoreRun(backup, member)
+			runs++
+		}
+		if err != nil {
+			return 0, fmt.Errorf("%s: %w", member.Name, err)
+		}
+	}
+	// The database goes last and all at once, so a failed restore can be repeated.
+	return runs, e.db.Update(ctx, func(tx *Tx) {
+		for _, table := range tables() {
+			tx.fail(tx.load(archive, table))
+		}
+	})
+}
+
+func (e *Evidence) checkRestorable(ctx context.Context, archive fs.FS) error {
+	var m manifest
+	data, err := fs.ReadFile(archive, manifestFile)
+	if err == nil {
+		err = json.Unmarshal(data, &m)
+	}
+	if err != nil {
+		return fmt.Errorf("not a backup: %w", err)
+	}
+	var refusal error
+	err = e.db.View(ctx, func(tx *Tx) {
+		if own := tx.schema(); own != m.Schema {
+			refusal = fmt.Errorf("the backup has schema %d and this Certus has %d: restore it with the version that made it", m.Schema, own)
+		}
+		if slices.ContainsFunc(tables(), func(table string) bool { return len(column[int](tx, "SELECT 1 FROM "+table+" LIMIT 1")) > 0 }) {
+			refusal = errors.New("the database is not empty: restore into a new one, before any server has started on it")
+		}
+	})
+	return errors.Join(err, refusal)
+}
+
+func (e *Evidence) restoreKey(archive fs.FS, name string) error {
+	data, err := fs.ReadFile(archive, name)
+	if err != nil {
+		return err
+	}
+	target := filepath.Join(e.dataDir, name)
+	if own, err := os.ReadFile(target); err == nil && !bytes.Equal(own, data) {
+		return fmt.Errorf("%s holds another key: move it away first", target)
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(target, data, 0o600)
+}
+
+func (e *Evidence) restoreRun(backup io.ReaderAt, member *zip.File) error {
+	offset, err := member.DataOffset()
+	if err != nil {
+		return err
+	}
+	size := int64(member.CompressedSize64)
+	stored, err := readArchive(io.NewSectionReader(backup, offset, size), size)
+	if err != nil {
+		return err
+	}
+	return e.Local.Import(stored)
+}
+
+func (tx *Tx) load(archive fs.FS, table string) error {
+	file, err := archive.Open("tables/" + table + ".jsonl")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for lines := json.NewDecoder(file); tx.err == nil; {
+		var row map[string]string
+		if err := lines.Decode(&row); err == io.EOF {
+			break
+		} else if err != nil {
+			return fmt.Errorf("table %s: %w", table, err)
+		}
+		var names []string
+		var values []any
+		for _, name := range slices.Sorted(maps.Keys(row)) {
+			names, values = append(names, `"`+strings.ReplaceAll(name, `"`, `""`)+`"`), append(values, row[name])
+		}
+		tx.exec(insert(table, names), values...)
+	}
+	return nil
+}

@@ -1,0 +1,227 @@
+package store
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+
+	"gocloud.dev/blob"
+	_ "gocloud.dev/blob/s3blob" // registers s3://
+	"golang.org/x/sync/singleflight"
+
+	"certus/config"
+	"certus/engine/ledger"
+	"certus/engine/record"
+)
+
+// signersSetting lists the public keys of the hosts that have filled the bucket.
+const signersSetting = "signers"
+
+// Evidence holds sealed runs. With a bucket, each is one archive there, and the
+// data folder is a cache of those that this host has made or read.
+type Evidence struct {
+	// Local is the data folder's runs and keys.
+	Local *ledger.Store
+
+	db        *DB
+	dataDir   string
+	bucket    *blob.Bucket
+	downloads singleflight.Group
+}
+
+// OpenEvidence takes "local" or an s3:// URL.
+func OpenEvidence(ctx context.Context, db *DB, artifacts, dataDir string) (*Evidence, error) {
+	local, err := ledger.Open(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return nil, err
+	}
+	e := &Evidence{Local: local, db: db, dataDir: dataDir}
+	if artifacts != config.LocalArtifacts {
+		if e.bucket, err = openBucket(ctx, artifacts); err != nil {
+			return nil, fmt.Errorf("open the bucket: %w", err)
+		}
+	}
+	return e, nil
+}
+
+func openBucket(ctx context.Context, location string) (*blob.Bucket, error) {
+	u, err := url.Parse(location)
+	if err != nil {
+		return nil, err
+	}
+	// Archives are checked against their signatures, and the SDK would print a
+	// line for each one that it could not check itself.
+	query := u.Query()
+	query.Set("response_checksum_validation", "when_required")
+	u.RawQuery = query.Encode()
+	return blob.DefaultURLMux().OpenBucketURL(ctx, u)
+}
+
+// Close lets go of the bucket.
+func (e *Evidence) Close() error {
+	if e.bucket == nil {
+		return nil
+	}
+	return e.bucket.Close()
+}
+
+// Check fails if the bucket cannot be reached.
+func (e *Evidence) Check(ctx context.Context) error {
+	if e.bucket == nil {
+		return nil
+	}
+	if ok, err := e.bucket.IsAccessible(ctx); err != nil {
+		return fmt.Errorf("reach the bucket: %w", err)
+	} else if !ok {
+		return errors.New("reach the bucket: it does not exist")
+	}
+	return nil
+}
+
+// Keep makes this host's sealed copy of a run readable by every host. The caller
+// saves the result in the run.
+func (e *Evidence) Keep(ctx context.Context, run Run) (Sealed, error) {
+	stored, err := e.Local.Load(run.ID)
+	if err == nil {
+		err = stored.Sealed()
+	}
+	if err != nil {
+		return Sealed{}, err
+	}
+	sealed := Sealed{Kept: KeptAll, Status: Latest(stored).Status, Started: stored.Run.Header.Started, Verdicts: len(stored.Verdicts)}
+	if e.bucket == nil {
+		return sealed, nil
+	}
+	// A worker that has lost the run cannot overwrite its successor's archive.
+	sealed.Archive = fmt.Sprintf("runs/%s-%d.zip", run.ID, run.Claims)
+	if err := e.shareKey(ctx); err != nil {
+		return Sealed{}, err
+	}
+	if err := e.upload(ctx, sealed.Archive, stored); err != nil {
+		return Sealed{}, fmt.Errorf("store run %s in the bucket: %w", run.ID, err)
+	}
+	return sealed, nil
+}
+
+// Latest returns the verdict that stands in a sealed run.
+func Latest(stored *ledger.Stored) record.Verdict { return stored.Verdicts[len(stored.Verdicts)-1] }
+
+func (e *Evidence) shareKey(ctx context.Context) error {
+	key, err := e.Local.Keys.Current()
+	if err != nil {
+		return err
+	}
+	return e.db.Update(ctx, func(tx *Tx) {
+		if signers := Setting[[]string](tx, signersSetting); !slices.Contains(signers, string(key.PEM())) {
+			tx.PutSetting(signersSetting, append(signers, string(key.PEM())))
+		}
+	})
+}
+
+func (e *Evidence) upload(ctx context.Context, key string, stored *ledger.Stored) error {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	w, err := e.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/zip"})
+	if err != nil {
+		return err
+	}
+	if err := stored.Export(w); err != nil {
+		abandon() // so that Close leaves the old object in place
+		w.Close()
+		return err
+	}
+	return w.Close()
+}
+
+// Load reads a run, first fetching it if this host's copy is missing or behind.
+// An unknown run gives fs.ErrNotExist.
+func (e *Evidence) Load(ctx context.Context, id string) (*ledger.Stored, error) {
+	stored, err := e.Local.Load(id)
+	if e.bucket == nil {
+		return stored, err
+	}
+	var run *Run
+	var signers []string
+	if err := e.db.View(ctx, func(tx *Tx) { run, signers = tx.Run(id), Setting[[]string](tx, signersSetting) }); err != nil {
+		return nil, err
+	}
+	if run == nil || run.Sealed.Archive == "" {
+		return stored, err
+	}
+	same := err == nil && stored.Run.Header.Started.Equal(run.Sealed.Started)
+	if same && len(stored.Verdicts) >= run.Sealed.Verdicts {
+		return stored, nil
+	}
+	if _, err, _ := e.downloads.Do(id, func() (any, error) { return nil, e.download(ctx, *run, signers, !same) }); err != nil {
+		return nil, fmt.Errorf("fetch run %s from the bucket: %w", id, err)
+	}
+	return e.Local.Load(id)
+}
+
+func (e *Evidence) download(ctx context.Context, run Run, signers []string, replace bool) error {
+	file, err := os.CreateTemp(e.dataDir, ".download-*")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := os.Remove(file.Name()); err != nil {
+		return err
+	}
+	if err := e.bucket.Download(ctx, run.Sealed.Archive, file, nil); err != nil {
+		return err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	stored, err := readArchive(file, size)
+	if err != nil {
+		return err
+	}
+	if header := stored.Run.Header; header.Run != run.ID || !header.Started.Equal(run.Sealed.Started) {
+		return fmt.Errorf("%s holds another run", run.Sealed.Archive)
+	}
+	if err := e.trust(stored, signers); err != nil {
+		return err
+	}
+	if replace {
+		if err := e.Discard(run.ID); err != nil {
+			return err
+		}
+	}
+	return e.Local.Import(stored)
+}
+
+func readArchive(r io.ReaderAt, size int64) (*ledger.Stored, error) {
+	archive, err := zip.NewReader(r, size)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := ledger.Read(archive)
+	if err != nil {
+		return nil, err
+	}
+	return stored, stored.Sealed()
+}
+
+// trust accepts only keys that the database vouches for, so that writing to the
+// bucket is not enough to forge a run.
+func (e *Evidence) trust(stored *ledger.Stored, signers []string) error {
+	for _, seal := range stored.Seals {
+		if !slices.Contains(signers, string(seal.Key.PEM())) {
+			return fmt.Errorf("%s is signed by the key %s, which is no host's of this server", seal.File(), seal.Key.ID())
+		}
+		if err := e.Local.Keys.Trust(seal.Key); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"testing"
+	"time"
+
+	"certus/app/store"
+	"certus/app/store/storetest"
+	"certus/config"
+	"certus/engine/ledger"
+	"certus/engine/record"
+	"certus/engine/verdict"
+)
+
+func (f fixture) evidence(artifacts, dir string) *store.Evidence {
+	e, err := store.OpenEvidence(f.t.Context(), f.DB, artifacts, dir)
+	must(f.t, err)
+	f.t.Cleanup(func() { e.Close() })
+	return e
+}
+
+// seal makes a run whose one artifact holds the text.
+func seal(t *testing.T, e *store.Evidence, id, text string) {
+	broker, err := e.Local.Create(record.Header{Run: id, Policy: config.DefaultPolicy()}, nil, nil)
+	must(t, err)
+	broker.Append(record.Entry{Change: &record.Change{Digest: "diff", Patch: broker.Put(record.Scope{}, "patch", "text/plain", []byte(text))}})
+	_, err = broker.Seal(record.Timings{}, func(run *record.Run) record.Verdict { return verdict.Judge(run, nil) })
+	must(t, err)
+}
+
+func (f fixture) keep(e *store.Evidence, run *store.Run) {
+	f.t.Helper()
+	var err error
+	run.Sealed, err = e.Keep(f.t.Context(), *run)
+	must(f.t, err)
+	f.update(func(tx *store.Tx) { tx.PutRun(*run) })
+}
+
+// contents returns a run's artifact and its number of verdicts.
+func contents(t *testing.T, e *store.Evidence, id string) (string, int) {
+	t.Helper()
+	stored, err := e.Load(t.Context(), id)
+	must(t, err)
+	r, err := stored.Open(stored.Run.Change.Patch)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "gone", len(stored.Verdicts)
+	}
+	must(t, err)
+	defer r.Close()
+	text, err := io.ReadAll(r)
+	must(t, err)
+	return string(text), len(stored.Verdicts)
+}
+
+func expectRun(t *testing.T, e *store.Evidence, text string, verdicts int) {
+	t.Helper()
+	if got, n := contents(t, e, "run"); got != text || n != verdicts {
+		t.Errorf("got %q with %d verdicts, want %q with %d", got, n, text, verdicts)
+	}
+}
+
+func TestHostsShareRunsThroughTheBucket(t *testing.T) {
+	f, bucket := open(t, config.SQLiteDatabase), storetest.NewBucket(t)
+	lost, worker := f.evidence(bucket, t.TempDir()), f.evidence(bucket, t.TempDir())
+	must(t, worker.Check(t.Context()))
+	if err := f.evidence(strings.Replace(bucket, "certus", "absent", 1), t.TempDir()).Check(t.Context()); err == nil {
+		t.Error("a bucket that does not exist passed the check")
+	}
+
+	run := &store.Run{ID: "run", PullRequest: pull("r", 1), State: store.Finished, Claims: 2}
+	seal(t, worker, "run", "the successor's")
+	f.keep(worker, run)
+	seal(t, lost, "run", "the lost worker's")
+	_, err := lost.Keep(t.Context(), store.Run{ID: "run", Claims: 1})
+	must(t, err)
+	expectRun(t, lost, "the successor's", 1)
+
+	_, err = lost.Local.Amend("run", []record.Ruling{{Action: record.Waive, Obligation: record.WaiveAll, By: "writer", Reason: "why", Diff: "diff"}})
+	must(t, err)
+	f.keep(lost, run)
+	expectRun(t, worker, "the successor's", 2)
+
+	must(t, worker.Tidy(t.Context(), time.Now()))
+	if _, err := worker.Local.Load("run"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the host's copy is still there: %v", err)
+	}
+	must(t, worker.Expire(t.Context(), *run))
+	expectRun(t, f.evidence(bucket, t.TempDir()), "gone", 2)
+
+	f.update(func(tx *store.Tx) { tx.PutSetting("signers", nil) })
+	if _, err := f.evidence(bucket, t.TempDir()).Load(t.Context(), "run"); err == nil || !strings.Contains(err.Error(), "no host's") {
+		t.Errorf("a run under an unknown key: %v", err)
+	}
+}
+
+func TestRetentionKeepsLedgersAndRemovesAbandonedRuns(t *testing.T) {
+	f := open(t, config.SQLiteDatabase)
+	e := f.evidence(config.LocalArtifacts, f.dir)
+	run := &store.Run{ID: "run", PullRequest: pull("r", 1), State: store.Finished}
+	seal(t, e, "run", "text")
+	f.keep(e, run)
+	for id, state := range map[string]store.RunState{"going": store.Running, "abandoned": store.Canceled} {
+		broker, err := e.Local.Create(record.Header{Run: id}, nil, nil)
+		must(t, err)
+		defer broker.Abort()
+		f.update(func(tx *store.Tx) { tx.PutRun(store.Run{ID: id, State: state}) })
+	}
+	must(t, e.Expire(t.Context(), *run))
+	must(t, e.Tidy(t.Context(), time.Now()))
+	expectRun(t, e, "gone", 1)
+	left, err := e.Local.List()
+	if err != nil || len(left) != 2 || left[0].Header.Run != "going" {
+		t.Errorf("left: %+v, %v", left, err)
+	}
+	f.update(func(tx *store.Tx) { same(t, "to expire", len(tx.ExpiredRuns(tx.Now(), 10)), 0) })
+}
+
+func testBackup(t *testing.T, from, to fixture) {
+	source, target := from.evidence(config.LocalArtifacts, from.dir), to.evidence(config.LocalArtifacts, to.dir)
+	pr, owed := pull("r", 1), []record.Debt{{Feature: "f", Statement: "it's \"owed\""}}
+	seal(t, source, "run", "text")
+	from.keep(source, &store.Run{ID: "run", PullRequest: pr, State: store.Finished})
+	from.update(func(tx *store.Tx) {
+		tx.Receive(event("1", pr))
+		queue(tx, "a1")
+		tx.PutRepository(store.Repository{Key: "k", Name: "host/acme/shop", Debt: owed})
+	})
+	var backup bytes.Buffer
+	_, err := source.Backup(t.Context(), &backup)
+	must(t, err)
+	restore := func(data []byte) error {
+		_, err := target.Restore(t.Context(), bytes.NewReader(data), int64(len(data)))
+		return err
+	}
+	if err := restore(backup.Bytes()[:backup.Len()/2]); err == nil {
+		t.Error("half a backup was restored")
+	}
+	must(t, restore(backup.Bytes()))
+	if err := restore(backup.Bytes()); err == nil || !strings.Contains(err.Error(), "not empty") {
+		t.Errorf("a second restore: %v", err)
+	}
+
+	expectRun(t, target, "text", 1)
+	key := func(e *store.Evidence) ledger.PublicKey {
+		key, err := e.Local.Keys.Current()
+		must(t, err)
+		return key
+	}
+	same(t, "signing key", key(target), key(source))
+	to.update(func(tx *store.Tx) {
+		same(t, "debt", tx.Debt(), map[string][]record.Debt{"host/acme/shop": owed})
+		if tx.TakeTurn(pr.Key(), time.Hour) == nil || tx.Claim("w", time.Hour) == nil {
+			t.Error("the work that was waiting is not due")
+		}
+	})
+}

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"time"
+
+	"certus/engine/record"
+	"certus/scm"
+)
+
+// Pull is what is known of a pull request or merge group.
+type Pull struct {
+	scm.PullRequest
+	// Run is the run that speaks for Head and Target, if there is one.
+	Run     string          `json:"run,omitempty"`
+	Rulings []record.Ruling `json:"rulings,omitempty"`
+	// Settled says that its merge has been entered in the repository's debt.
+	Settled bool `json:"settled,omitempty"`
+}
+
+// Pull returns the zero Pull for a subject that is new.
+func (tx *Tx) Pull(subject string) Pull {
+	if pull := first(decoded[Pull](tx, "SELECT data FROM pulls WHERE subject = $1", subject)); pull != nil {
+		return *pull
+	}
+	return Pull{}
+}
+
+// PutPull saves a pull request.
+func (tx *Tx) PutPull(p Pull) {
+	tx.put("pulls", "subject repository phase head run updated_at", p, p.Key(), p.Repository.Key(), string(p.Phase), p.Head, p.Run, tx.Now())
+}
+
+// OpenPulls returns a repository's open pull requests and groups.
+func (tx *Tx) OpenPulls(repo scm.Repository) []Pull {
+	return decoded[Pull](tx, "SELECT data FROM pulls WHERE phase = 'open' AND repository = $1 ORDER BY subject", repo.Key())
+}
+
+// OpenPullsAt returns those of OpenPulls whose head is the commit.
+func (tx *Tx) OpenPullsAt(repo scm.Repository, head string) []Pull {
+	return decoded[Pull](tx, "SELECT data FROM pulls WHERE phase = 'open' AND repository = $1 AND head = $2 ORDER BY subject", repo.Key(), head)
+}
+
+// OpenPullsSince returns the open pull requests, of any repository, heard of since then.
+func (tx *Tx) OpenPullsSince(since time.Time) []Pull {
+	return decoded[Pull](tx, "SELECT data FROM pulls WHERE phase = 'open' AND updated_at >= $1 ORDER BY updated_at", since)
+}
+
+// Repository is what is kept for a repository as a whole.
+type Repository struct {
+	// Key is the scm.Repository's, and Name is host/owner/name as last seen.
+	Key  string `json:"key"`
+	Name string `json:"name"`
+	// Enrolled says that the last target branch fetched had an env.yaml.
+	Enrolled bool          `json:"enrolled,omitempty"`
+	Served   time.Time     `json:"served,omitzero"`
+	Debt     []record.Debt `json:"debt,omitempty"`
+}
+
+// Repository returns an empty Repository for one that is new.
+func (tx *Tx) Repository(repo scm.Repository) Repository {
+	if known := first(decoded[Repository](tx, "SELECT data FROM repositories WHERE id = $1", repo.Key())); known != nil {
+		return *known
+	}
+	return Repository{Key: repo.Key()}
+}
+
+// PutRepository saves a repository.
+func (tx *Tx) PutRepository(r Repository) { tx.put("repositories", "id served_at", r, r.Key, r.Served) }
+
+// Debt returns the open debt of each repository that has any, by its name.
+func (tx *Tx) Debt() map[string][]record.Debt {
+	open := map[string][]record.Debt{}
+	for _, r := range decoded[Repository](tx, "SELECT data FROM repositories") {
+		if len(r.Debt) > 0 {
+			open[r.Name] = append(open[r.Name], r.Debt...)
+		}
+	}
+	return open
+}
