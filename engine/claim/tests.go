@@ -15,14 +15,12 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 	own := record.Claim{ID: "tests", Source: record.FromTests, Sentence: "The tests that this change adds or edits pass with it, and not without"}
 	guard := record.Claim{ID: "existing-tests", Source: record.BaseTests, Sentence: "The tests that pass on BASE still pass", Path: config.EnvPath}
 	changed := record.TestSelection{Role: record.ChangedTests, Unguarded: in.Policy.Guards != "all"}
-	var findings []record.Finding
 	run := map[string]bool{}
 	for i, s := range in.Env.Tests {
 		sel, err := suite.Select(ctx, s, in.Diff)
 		if err != nil {
 			return nil, nil, err
 		}
-		findings = append(findings, sel.Findings...)
 		sel.Step = "tests"
 		id := guard.ID
 		if len(in.Env.Tests) > 1 {
@@ -54,7 +52,7 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 	if len(guard.Plan) > 0 && !changed.Unguarded && slices.Contains(in.Policy.Frontier, config.Tests) {
 		claims = append(claims, guard)
 	}
-	return claims, append(findings, in.unrunTests(run)...), nil
+	return claims, in.unrunTests(run), nil
 }
 
 func testsStep(id string, s config.Suite, files []string) config.Step {

@@ -57,10 +57,12 @@ func (p pair) remarks(role record.TestRole, change record.Change, found func(nam
 	if p.base.gap != "" || p.head.gap != "" {
 		return
 	}
-	// Select has already reported the tests that an edit to their own file removes.
+	// The static review reports the tests that an edit deletes, and tells them from renamed ones.
 	edited := map[string]bool{}
 	for _, f := range change.Files {
-		edited[unitOf(p.Runner, f.OldPath)] = f.OldPath != "" && f.Kind == record.TestFile || edited[unitOf(p.Runner, f.OldPath)]
+		if f.OldPath != "" && f.Kind == record.TestFile && p.Runner != config.JUnit {
+			edited[unitOf(p.Runner, f.OldPath)] = true
+		}
 	}
 	for _, c := range p.base.cases {
 		after := p.head.result(c.name)
@@ -76,9 +78,9 @@ func (p pair) remarks(role record.TestRole, change record.Change, found func(nam
 			remark("test-already-failing", record.Notice, "fails on BASE too, so it was not held against this change. It "+describe(c.result, c.message))
 		case role != record.AllTests || c.result != passed || state == unloaded || state == crashed:
 		case after == skipped:
-			remark("test-skipped", record.Warning, "passes on BASE and is skipped on HEAD.")
+			remark("test-no-longer-runs", record.Warning, "passes on BASE and is skipped on HEAD.")
 		case after == absent && !edited[c.unit]:
-			remark("test-removed", record.Warning, "passes on BASE and no longer runs.")
+			remark("test-no-longer-runs", record.Warning, "passes on BASE and is not run on HEAD.")
 		}
 	}
 }

@@ -128,9 +128,7 @@ func (c command) jest() string {
 
 func (c command) vitest() string {
 	args := append([]string{"--reporter=default", "--reporter=json", "--outputFile.json=" + c.raw, "--bail=0"}, c.limits("--coverage.enabled=false")...)
-	for _, target := range c.targets {
-		args = append(args, strings.TrimPrefix(target, "."))
-	}
+	args = append(args, c.targets...)
 	// Outside CI it would watch, and write the snapshots that it should be checking.
 	return "export CI=true\n" + c.localPrograms() + c.line("vitest run", args...)
 }

@@ -19,7 +19,7 @@ const script = "{js,cjs,mjs,jsx,ts,cts,mts,tsx}"
 func defaultMatch(runner string) []string {
 	switch runner {
 	case config.Pytest:
-		return []string{"**/test_*.py", "**/*_test.py", "**/tests.py"}
+		return []string{"**/{test,tests}_*.py", "**/*_{test,tests}.py", "**/tests.py", "test.py"}
 	case config.NodeTest:
 		return []string{"**/*{.,-,_}test." + script, "**/test-*." + script, "**/test." + script, "test/**/*." + script}
 	case config.Jest:

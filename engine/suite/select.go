@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -21,11 +20,7 @@ import (
 const maxAddedText = 64 << 10
 
 // Selection is what a change does to one suite.
-type Selection struct {
-	record.SuiteSelection
-	// Findings reports the tests that it removes.
-	Findings []record.Finding
-}
+type Selection struct{ record.SuiteSelection }
 
 // Touched reports whether the change reaches any of the suite's tests.
 func (s Selection) Touched() bool { return slices.ContainsFunc(s.Files, touched) }
@@ -54,13 +49,7 @@ func Select(ctx context.Context, s config.Suite, diff *change.Diff) (Selection, 
 		}
 		versions = append(versions, outline.Versions{Before: before, After: after})
 	}
-	files, removed := outline.Compare(versions)
-	for _, test := range removed {
-		sel.Findings = append(sel.Findings, record.Finding{Rule: "test-removed", Level: record.Warning, Path: test.Path, Line: test.Line,
-			Message: fmt.Sprintf("This change removes the test %q.", test.Name)})
-	}
-	sel.Findings = capped(sel.Findings)
-	for _, f := range files {
+	for _, f := range outline.Compare(versions) {
 		if s.Runner == config.JUnit {
 			f.Added = addedText(diff, f.Path)
 		}

@@ -36,14 +36,23 @@ func newPlacer(sel record.SuiteSelection, head *report) placer {
 		unit := unitOf(sel.Runner, f.Path)
 		p.byUnit[unit] = append(p.byUnit[unit], f)
 		if sel.Runner == config.JUnit && head.units[unit].result == absent {
-			// Its tests are mixed with other files', so a new file does not make them all new.
-			if f.Rest == record.Edited {
-				f.Rest = record.Unplaced
-			}
-			p.unnamed = append(p.unnamed, f)
+			p.unnamed = append(p.unnamed, p.amongOthers(f, head))
 		}
 	}
 	return p
+}
+
+// amongOthers adapts a file whose tests are mixed with those of other files. If
+// its text names some of them, the rest are not its own. If not, any could be.
+func (p placer) amongOthers(f record.TestFileChange, head *report) record.TestFileChange {
+	rest := f.Rest
+	f.Rest = record.Untouched
+	p.unnamed = []record.TestFileChange{f}
+	named := slices.ContainsFunc(head.cases, func(c testCase) bool { return c.unit == everything && p.place(c).path != "" })
+	if !named && rest != record.Untouched {
+		f.Rest = record.Unplaced
+	}
+	return f
 }
 
 // placement is a reported test's place in the change.

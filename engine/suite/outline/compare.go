@@ -12,15 +12,9 @@ import (
 // Versions is one test file before and after a change. Either may be nil.
 type Versions struct{ Before, After *File }
 
-// Removed is a test that the change deletes, placed in the old file.
-type Removed struct {
-	Path, Name string
-	Line       int
-}
-
 // Compare says how far a change reaches into each test of the files that remain.
 // It takes them together, since a test that moves between files is not a new one.
-func Compare(files []Versions) ([]record.TestFileChange, []Removed) {
+func Compare(files []Versions) []record.TestFileChange {
 	added, dropped := make([][]*piece, len(files)), make([][]*piece, len(files))
 	movable := map[string][]*piece{}
 	for i, f := range files {
@@ -37,14 +31,12 @@ func Compare(files []Versions) ([]record.TestFileChange, []Removed) {
 	}
 
 	var changes []record.TestFileChange
-	var removed []Removed
 	for i, f := range files {
 		if f.After != nil {
 			changes = append(changes, f.touches(added[i], dropped[i], moved))
 		}
-		removed = append(removed, f.removed(dropped[i], moved)...)
 	}
-	return changes, removed
+	return changes
 }
 
 func (p *piece) titles() []string { return append(slices.Clip(p.scope), p.title) }
@@ -75,7 +67,7 @@ func (v Versions) touches(added, dropped []*piece, moved map[*piece]bool) record
 	for _, p := range added {
 		isNew[p] = true
 	}
-	r := reach(f, slices.Concat(added, dropped), moved)
+	touches, setupChanged := reach(f, slices.Concat(added, dropped), moved)
 	out := record.TestFileChange{Path: f.path}
 	oldTests, reached := false, false
 	for _, p := range f.pieces {
@@ -86,9 +78,9 @@ func (v Versions) touches(added, dropped []*piece, moved map[*piece]bool) record
 		switch {
 		case isNew[p] && v.Before != nil && v.Before.opaque:
 			t.Touch = record.Unplaced
-		case isNew[p] && !moved[p], p.usesAny(r.tables):
+		case isNew[p] && !moved[p], touches[p] == record.Edited:
 			t.Touch = record.Edited
-		case !isNew[p] && !p.usesAny(r.names) && !r.covers(p):
+		case !isNew[p] && touches[p] == record.Untouched:
 		case strings.Contains(p.title, "*"):
 			t.Touch = record.Unplaced // what changed may have given it new cases
 		default:
@@ -98,83 +90,79 @@ func (v Versions) touches(added, dropped []*piece, moved map[*piece]bool) record
 		out.Tests = append(out.Tests, t)
 	}
 	switch {
-	case f.complete && len(r.scopes) > 0:
+	case f.complete && setupChanged:
 		out.Rest = record.Affected
 	case f.complete:
 	case v.Before == nil && !oldTests:
 		out.Rest = record.Edited
-	case reached || len(r.scopes) > 0:
+	case reached || setupChanged:
 		out.Rest = record.Unplaced
 	}
 	return out
 }
 
-// extent is what changed pieces can influence.
-type extent struct {
-	names, tables map[string]bool
-	scopes        map[string]bool
+// binding is a name in a scope. The empty name stands for the scope's setup.
+type binding struct{ scope, name string }
+
+func bindingOf(scope []string, name string) binding { return binding{fmt.Sprintf("%q", scope), name} }
+
+// binds returns what a piece gives to others.
+func (p *piece) binds() []binding {
+	var bindings []binding
+	for _, name := range p.names {
+		bindings = append(bindings, bindingOf(p.scope, name))
+	}
+	if p.kind == setup {
+		bindings = append(bindings, bindingOf(p.scope, ""))
+	}
+	return bindings
 }
 
-// reach follows changed definitions through those that use them.
-func reach(f *File, changed []*piece, moved map[*piece]bool) extent {
-	users := map[string][]*piece{}
+// usersOf indexes a file's pieces by each binding that they could see and use.
+func usersOf(f *File) map[binding][]*piece {
+	users := map[binding][]*piece{}
 	for _, p := range f.pieces {
-		for name := range p.uses {
-			users[name] = append(users[name], p)
-		}
-	}
-	e := extent{names: map[string]bool{}, tables: map[string]bool{}, scopes: map[string]bool{}}
-	for _, p := range changed {
-		for _, name := range p.names {
-			e.tables[name] = e.tables[name] || p.kind == table && !moved[p]
-		}
-	}
-	for ; len(changed) > 0; changed = changed[1:] {
-		if p := changed[0]; p.kind == setup {
-			e.scopes[fmt.Sprintf("%q", p.scope)] = true
-		}
-		for _, name := range changed[0].names {
-			if !e.names[name] {
-				e.names[name] = true
-				changed = append(changed, users[name]...)
+		for depth := range len(p.scope) + 1 {
+			b := bindingOf(p.scope[:depth], "")
+			if p.kind == test {
+				users[b] = append(users[b], p)
+			}
+			for b.name = range p.uses {
+				if b.name != "" {
+					users[b] = append(users[b], p)
+				}
 			}
 		}
 	}
-	return e
+	return users
 }
 
-func (e extent) covers(p *piece) bool {
-	for depth := range len(p.scope) + 1 {
-		if e.scopes[fmt.Sprintf("%q", p.scope[:depth])] {
-			return true
+// reach follows changed pieces through those that use them. The direct users of
+// a changed table are edited, since it holds their cases.
+func reach(f *File, changed []*piece, moved map[*piece]bool) (touches map[*piece]record.Touch, setupChanged bool) {
+	users, followed := usersOf(f), map[binding]bool{}
+	touches = map[*piece]record.Touch{}
+	for _, p := range changed {
+		if p.kind == table && !moved[p] {
+			for _, b := range p.binds() {
+				for _, user := range users[b] {
+					touches[user] = record.Edited
+				}
+			}
 		}
 	}
-	return false
-}
-
-func (p *piece) usesAny(names map[string]bool) bool {
-	for name := range p.uses {
-		if names[name] {
-			return true
+	for ; len(changed) > 0; changed = changed[1:] {
+		setupChanged = setupChanged || changed[0].kind == setup
+		for _, b := range changed[0].binds() {
+			if followed[b] {
+				continue
+			}
+			followed[b] = true
+			for _, user := range users[b] {
+				touches[user] = cmp.Or(touches[user], record.Affected)
+				changed = append(changed, user)
+			}
 		}
 	}
-	return false
-}
-
-// removed returns the dropped tests that did not move, get edited or get a new name.
-func (v Versions) removed(dropped []*piece, moved map[*piece]bool) []Removed {
-	if v.After != nil && v.After.opaque {
-		return nil
-	}
-	remains := map[string]bool{}
-	for _, p := range subtract(v.After, v.Before) {
-		remains[p.title], remains[p.sum()] = true, true
-	}
-	var removed []Removed
-	for _, p := range dropped {
-		if p.kind == test && !moved[p] && !remains[p.title] && !remains[p.sum()] {
-			removed = append(removed, Removed{Path: v.Before.path, Name: strings.Join(p.titles(), " > "), Line: p.line})
-		}
-	}
-	return removed
+	return touches, setupChanged
 }

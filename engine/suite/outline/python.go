@@ -43,12 +43,30 @@ func (w *pythonWalker) block(block *sitter.Node, scope []string, around *piece) 
 			w.imports(n, scope)
 		case "assignment", "augmented_assignment":
 			w.assignment(subject, scope)
-		case "if_statement", "elif_clause", "else_clause", "try_statement", "except_clause", "finally_clause", "block":
+		case "block":
 			w.block(n, scope, around)
+		case "if_statement", "try_statement":
+			w.branches(n, scope, around)
 		default:
 			if n.IsNamed() {
 				w.take(w.add(setup, scope, line(n)), n)
 			}
+		}
+	})
+}
+
+// branches outlines what a conditional holds. Its conditions are part of the tests there.
+func (w *pythonWalker) branches(n *sitter.Node, scope []string, around *piece) {
+	inner := loose()
+	inner.absorb(around)
+	w.each(n, func(part *sitter.Node) {
+		switch {
+		case part.Kind() == "block":
+			w.block(part, scope, inner)
+		case strings.HasSuffix(part.Kind(), "_clause"):
+			w.branches(part, scope, inner)
+		default:
+			w.take(inner, part)
 		}
 	})
 }
@@ -109,9 +127,7 @@ func (w *pythonWalker) class(whole, def *sitter.Node, scope []string, around *pi
 		}
 	}
 	// A test also depends on its base classes, and may come from one.
-	header := loose()
 	for _, base := range w.named(bases) {
-		header.uses[w.source(base)] = true
 		for _, p := range w.members[w.source(base)] {
 			if p.kind == test && !defined[p.title] && len(w.pieces) <= maxPieces {
 				inherited := w.add(test, inner, p.line)
@@ -123,10 +139,8 @@ func (w *pythonWalker) class(whole, def *sitter.Node, scope []string, around *pi
 		}
 	}
 	for _, p := range own {
-		if p.kind == test {
-			for base := range header.uses {
-				p.uses[base] = true
-			}
+		for _, base := range w.named(bases) {
+			p.uses[w.source(base)] = true
 		}
 	}
 	w.members[name] = own

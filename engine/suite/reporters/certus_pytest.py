@@ -31,7 +31,10 @@ def pytest_configure(config):
 
 
 def pytest_sessionstart(session):
-    session.config.addinivalue_line("python_files", "tests.py")
+    # unittest and Django find these too. A project's own choice is left alone.
+    if session.config.getini("python_files") == ["test_*.py", "*_test.py"]:
+        for pattern in ("tests.py", "tests_*.py", "*_tests.py"):
+            session.config.addinivalue_line("python_files", pattern)
 
 
 def write(out, **fields):

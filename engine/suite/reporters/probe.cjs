@@ -2,9 +2,8 @@
 // failed; this tells an exception from an exit or a kill.
 'use strict';
 
-process.execArgv = process.execArgv.filter((arg) => arg !== `--require=${__filename}`);
-
 if (process.env.NODE_TEST_CONTEXT && process.argv[1]) {
+  process.execArgv = process.execArgv.filter((arg) => arg !== `--require=${__filename}`);
   const file = process.argv[1];
   const { appendFileSync } = require('node:fs');
   const note = (fields) => appendFileSync(`${__dirname}/notes`, `${JSON.stringify({ file, ...fields })}\n`);

@@ -46,7 +46,7 @@ module.exports = async function* report(events) {
       yield line({ event: 'loaded', file });
     } else if (data.details.error.failureType !== 'subtestsFailed') {
       const { signal, exitCode } = data.details.error;
-      const message = signal ? undefined : thrown(file);
+      const message = signal || unfinished.has(file) ? undefined : thrown(file);
       yield line(message ? { event: 'unloaded', file, message } : { event: 'crashed', file, message: `its process ended with ${signal ?? `exit code ${exitCode}`}` });
     }
   }
