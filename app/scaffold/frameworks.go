@@ -23,14 +23,23 @@ var (
 	fastAPIApp     = regexp.MustCompile(`(?m)^app = FastAPI\(`)
 )
 
-// managePy returns the project's outermost manage.py, or "".
-func managePy(p *pythonProject) (found string) {
+// findManager returns the project's outermost script for Django's commands, or "".
+func findManager(repo *Repository, p *pythonProject) (found string) {
 	for _, file := range p.sources {
-		if path.Base(file) == "manage.py" && (found == "" || depth(file) < depth(found)) {
+		if (path.Base(file) == "manage.py" || path.Base(file) == "__main__.py") && (found == "" || depth(file) < depth(found)) &&
+			strings.Contains(repo.text(file), "DJANGO_SETTINGS_MODULE") {
 			found = file
 		}
 	}
 	return found
+}
+
+// site is the folder of the project's manage.py, or "".
+func (p *pythonProject) site() string {
+	if path.Base(p.manager) != "manage.py" {
+		return ""
+	}
+	return path.Dir(p.manager)
 }
 
 // moduleName is a file's dotted name when root is on the import path.
@@ -44,23 +53,22 @@ func djangoSettings(repo *Repository, p *pythonProject) string {
 		return module
 	}
 	for _, file := range repo.under(p.dir, func(file string) bool { return isSource(file) && testSettings.MatchString(file) }) {
-		if text := repo.text(file); strings.Contains(text, "INSTALLED_APPS") || managePy(p) != "" && strings.Contains(text, "import *") {
-			if root := path.Dir(managePy(p)); managePy(p) != "" && within(file, root) {
+		if text := repo.text(file); strings.Contains(text, "INSTALLED_APPS") || p.manager != "" && strings.Contains(text, "import *") {
+			if root := p.site(); root != "" && within(file, root) {
 				return moduleName(root, file)
 			}
 			return moduleName(p.dir, file)
 		}
 	}
-	return group(settingsModule, repo.text(managePy(p)))
+	return group(settingsModule, repo.text(p.manager))
 }
 
 // pythonApplication returns the services of a Django, Flask or FastAPI
 // application, any migration first, and the files that configure it.
 func (d *draft) pythonApplication(p *pythonProject) (services []service, configuration []string) {
-	if manage := managePy(p); settingsModule.MatchString(d.repo.text(manage)) {
-		return d.django(p, manage)
-	}
 	switch {
+	case p.manager != "":
+		return d.django(p)
 	case p.requires("flask"):
 		return d.flask(p)
 	case p.requires("fastapi") && p.requires("uvicorn"):
@@ -84,8 +92,11 @@ func (d *draft) outermost(p *pythonProject, pattern *regexp.Regexp) (found strin
 	return found
 }
 
-func (d *draft) django(p *pythonProject, manage string) (services []service, configuration []string) {
-	dir := path.Dir(manage)
+func (d *draft) django(p *pythonProject) (services []service, configuration []string) {
+	dir, manage := p.site(), "python3 manage.py"
+	if dir == "" {
+		dir, manage = p.dir, "python3 -m "+shellWord(moduleName(p.importRoot(), p.manager))
+	}
 	configuration = slices.DeleteFunc(slices.Clone(p.sources), func(file string) bool {
 		return path.Base(file) != "settings.py" && path.Base(path.Dir(file)) != "settings" || strings.Contains(path.Base(file), "prod")
 	})
@@ -110,11 +121,13 @@ func (d *draft) django(p *pythonProject, manage string) (services []service, con
 	default:
 		// The settings use SQLite unless told otherwise, so a server would sit idle.
 		d.datastores = slices.DeleteFunc(d.datastores, func(s datastore) bool { return s.kind != config.Redis })
-		d.addSQLite(dir, text)
+		if p.site() != "" { // Otherwise nothing says where the file will be.
+			d.addSQLite(dir, text)
+		}
 	}
 	return []service{
-		{"migrate", "python3 manage.py migrate --noinput", dir, 0},
-		{"web", fmt.Sprintf("python3 manage.py runserver --noreload %d", webPort), dir, webPort},
+		{"migrate", manage + " migrate --noinput", dir, 0},
+		{"web", fmt.Sprintf("%s runserver --noreload %d", manage, webPort), dir, webPort},
 	}, configuration
 }
 

@@ -55,6 +55,13 @@ func (d *draft) addPytest(p *pythonProject) {
 			suite.Env["DJANGO_SETTINGS_MODULE"] = settings
 		}
 	}
+	// A script that configures Django when it is imported can serve as a plugin.
+	for _, script := range []string{"runtests.py", "tests/runtests.py"} {
+		if configuresOnImport.MatchString(d.repo.text(path.Join(p.dir, script))) {
+			p.requirements = append(p.requirements, parseRequirements("pytest-django")...)
+			suite.Run = "python3 -m pytest -p " + moduleName(".", script)
+		}
+	}
 	if strings.Contains(p.settings, "--cov") {
 		p.requirements = append(p.requirements, parseRequirements("pytest-cov")...)
 	}
@@ -72,15 +79,17 @@ func (d *draft) addPytest(p *pythonProject) {
 }
 
 var (
-	unittestOnly      = regexp.MustCompile(`(^|/)(tests|tests_[^/]*|[^/]*_tests)\.py$|^test\.py$`)
-	configuresDjango  = regexp.MustCompile(`settings\.configure\(`)
-	pytestKnowsDjango = regexp.MustCompile(`(?s)\[(?:tool[.:])?pytest[^\]]*\](?:[^\n]|\n[^\[])*?(DJANGO_SETTINGS_MODULE|--ds)`)
-	compiled          = regexp.MustCompile(`ext_modules|ext-modules|Cython|cythonize|mypyc`)
-	generatesVersion  = regexp.MustCompile(`write_to|version[-_]file`)
-	versionFromGit    = regexp.MustCompile(`setuptools[-_]scm|hatch-vcs|flit[-_]scm`)
-	readsMetadata     = regexp.MustCompile(`importlib[._]metadata|from importlib import .*metadata|pkg_resources`)
-	hasEntryPoints    = regexp.MustCompile(`entry[-_]points|\.scripts\]|poetry\.plugins`)
-	imports           = regexp.MustCompile(`(?m)^(?:import|from) ([a-z]\w*)`)
+	unittestOnly       = regexp.MustCompile(`(^|/)(tests|tests_[^/]*|[^/]*_tests)\.py$|^test\.py$`)
+	configuresDjango   = regexp.MustCompile(`settings\.configure\(`)
+	pytestKnowsDjango  = regexp.MustCompile(`(?s)\[(?:tool[.:])?pytest[^\]]*\](?:[^\n]|\n[^\[])*?(DJANGO_SETTINGS_MODULE|--ds)`)
+	compiled           = regexp.MustCompile(`ext_modules|ext-modules|Cython|cythonize|mypyc`)
+	generatesVersion   = regexp.MustCompile(`write_to|version[-_]file`)
+	versionFromGit     = regexp.MustCompile(`setuptools[-_]scm|hatch-vcs|flit[-_]scm`)
+	usesPBR            = regexp.MustCompile(`\bpbr\b`)
+	configuresOnImport = regexp.MustCompile(`(?ms)^settings\.configure\(.*^if __name__`)
+	readsMetadata      = regexp.MustCompile(`importlib[._]metadata|from importlib import .*metadata|pkg_resources`)
+	hasEntryPoints     = regexp.MustCompile(`entry[-_]points|\.scripts\]|poetry\.plugins`)
+	imports            = regexp.MustCompile(`(?m)^(?:import|from) ([a-z]\w*)`)
 )
 
 func conftests(repo *Repository, p *pythonProject) []string {
@@ -95,15 +104,15 @@ func (d *draft) needsBuild(p *pythonProject) bool {
 	case compiled.MatchString(p.settings), versionFromGit.MatchString(p.settings) && generatesVersion.MatchString(p.settings):
 		return true
 	default:
-		return p.manifest.Project.Version == "" &&
-			(hasEntryPoints.MatchString(p.settings) || d.repo.mentions(slices.Concat(p.sources, p.tests), readsMetadata))
+		return p.manifest.Project.Name == "" && hasEntryPoints.MatchString(p.settings) ||
+			p.manifest.Project.Version == "" && d.repo.mentions(slices.Concat(p.sources, p.tests), readsMetadata)
 	}
 }
 
 // importRoot is the folder that holds the project's top-level modules.
 func (p *pythonProject) importRoot() string {
-	if manage := managePy(p); manage != "" && !p.packaged {
-		return path.Dir(manage)
+	if p.site() != "" && !p.packaged {
+		return p.site()
 	}
 	for _, layout := range []string{"src", "lib"} {
 		root := path.Join(p.dir, layout)
@@ -120,7 +129,7 @@ func (d *draft) addImportPath(p *pythonProject) {
 		fmt.Sprintf(`site=$(python3 -m site --user-site) && mkdir -p "$site" && echo %s >> "$site/checkout.pth"`, shellWord(path.Join(workspace, p.importRoot()))),
 		"Import the project from the checkout.",
 	})
-	if p.packaged && p.manifest.Project.Version != "" {
+	if p.packaged && p.manifest.Project.Name != "" {
 		d.input(path.Join(p.dir, "pyproject.toml"))
 		d.setup = append(d.setup, command{
 			inDir(p.dir, "python3 - <<'END'\n"+registerScript+"END"),
@@ -131,10 +140,14 @@ func (d *draft) addImportPath(p *pythonProject) {
 
 // gitVersion stands in for the version that the guest has no git history to work out.
 func gitVersion(p *pythonProject) string {
-	if versionFromGit.MatchString(p.settings) {
+	switch {
+	case versionFromGit.MatchString(p.settings):
 		return "SETUPTOOLS_SCM_PRETEND_VERSION=999.0.0 "
+	case usesPBR.MatchString(p.settings):
+		return "PBR_VERSION=999.0.0 "
+	default:
+		return ""
 	}
-	return ""
 }
 
 func (d *draft) addEditableInstall(p *pythonProject) {

@@ -71,6 +71,8 @@ type pythonProject struct {
 	// settings is the text of the files that configure its packaging and tests.
 	settings       string
 	sources, tests []string
+	// manager is its script for Django's commands.
+	manager string
 }
 
 func (p *pythonProject) requires(names ...string) bool {
@@ -131,6 +133,7 @@ func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
 	p.versions = cmp.Or(p.manifest.Project.RequiresPython, poetryPython, group(setupPython, setupPy+setupCfg))
 	p.tests = repo.under(dir, isPythonTest)
 	p.sources = repo.under(dir, func(file string) bool { return path.Ext(file) == ".py" && isSource(file) && !isTestSource(file) })
+	p.manager = findManager(repo, p)
 
 	runtime := slices.Concat(parseRequirements(p.manifest.Project.Dependencies...), poetry.Dependencies.requirements(),
 		p.manifest.Packages.requirements(), parseRequirements(strings.Split(iniValue(setupCfg, "options", "install_requires"), "\n")...))
@@ -143,7 +146,9 @@ func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
 	for _, file := range repo.under(dir, func(file string) bool { return requirementTxt.MatchString(strings.TrimPrefix(file, dir+"/")) }) {
 		forTests = append(forTests, p.readRequirementsFile(repo, file)...)
 	}
-	p.requirements = p.withoutSelf(append(runtime, slices.DeleteFunc(forTests, func(r requirement) bool { return devTool.MatchString(r.name) })...))
+	forTests = append(forTests, requirement{name: p.name, extras: strings.Fields(strings.ReplaceAll(iniValue(read("tox.ini"), "testenv", "extras"), ",", " "))})
+	forTests = slices.DeleteFunc(p.withoutSelf(forTests, setupCfg), func(r requirement) bool { return devTool.MatchString(r.name) })
+	p.requirements = append(p.withoutSelf(runtime, setupCfg), forTests...)
 	return p, nil
 }
 
@@ -151,9 +156,7 @@ func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
 func (p *pythonProject) testRequirements(setupCfg string) []requirement {
 	named := func(names ...string) (list []requirement) {
 		for _, name := range names {
-			list = slices.Concat(list, parseRequirements(p.manifest.Project.Extras[name]...), p.group(name, map[string]bool{}),
-				p.manifest.Tool.Poetry.Group[name].Dependencies.requirements(),
-				parseRequirements(strings.Split(iniValue(setupCfg, "options.extras_require", name), "\n")...))
+			list = slices.Concat(list, p.extra(name, setupCfg), p.group(name, map[string]bool{}), p.manifest.Tool.Poetry.Group[name].Dependencies.requirements())
 		}
 		return list
 	}
@@ -162,6 +165,11 @@ func (p *pythonProject) testRequirements(setupCfg string) []requirement {
 	}
 	return slices.Concat(named("dev", "develop"), parseRequirements(p.manifest.Tool.UV.Dev...),
 		p.manifest.Tool.Poetry.Dev.requirements(), p.manifest.DevPackages.requirements())
+}
+
+func (p *pythonProject) extra(name, setupCfg string) []requirement {
+	declared := iniValue(setupCfg, "options.extras_require", name) + "\n" + iniValue(setupCfg, "extras", name)
+	return parseRequirements(append(strings.Split(declared, "\n"), p.manifest.Project.Extras[name]...)...)
 }
 
 func (p *pythonProject) group(name string, seen map[string]bool) (list []requirement) {
@@ -182,7 +190,7 @@ func (p *pythonProject) group(name string, seen map[string]bool) (list []require
 }
 
 // withoutSelf replaces the project's own name[extra] by what the extra holds.
-func (p *pythonProject) withoutSelf(pending []requirement) (list []requirement) {
+func (p *pythonProject) withoutSelf(pending []requirement, setupCfg string) (list []requirement) {
 	seen := map[string]bool{}
 	for i := 0; i < len(pending); i++ {
 		if pending[i].name != p.name {
@@ -192,7 +200,7 @@ func (p *pythonProject) withoutSelf(pending []requirement) (list []requirement) 
 		for _, extra := range pending[i].extras {
 			if !seen[extra] {
 				seen[extra] = true
-				pending = append(pending, parseRequirements(p.manifest.Project.Extras[extra]...)...)
+				pending = append(pending, p.extra(extra, setupCfg)...)
 			}
 		}
 	}

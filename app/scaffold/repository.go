@@ -62,7 +62,7 @@ func walk(tree fs.FS) (*Repository, error) {
 var (
 	installed = regexp.MustCompile(`(^|/)(\.git|node_modules|\.?venv|\.tox|site-packages|__pycache__)/`)
 	// aside matches folders whose manifests and sources are not the product's.
-	aside      = regexp.MustCompile(`(^|/)([._][^/]+|docs?|examples?|samples?|demos?|bench(marks?)?|testdata|fixtures?|vendor|third_party|website)/`)
+	aside      = regexp.MustCompile(`(^|/)([._][^/]+|docs?|(example|sample|demo)(s|[_-][^/]*)?|bench(marks?)?|testdata|fixtures?|vendor|third_party|website)/`)
 	testSource = regexp.MustCompile(`(^|/)(tests?|testing|__tests__|spec)/|(^|/)(test[^/]*|conftest)\.py$|[._-](test|spec)\.\w+$`)
 	spawns     = regexp.MustCompile(`subprocess|shutil\.which|os\.system|child_process|execa|os/exec|PAGER`)
 	quotedWord = regexp.MustCompile("[\"'`]([a-z]+)[ \"'`]")

@@ -20,7 +20,7 @@ var (
 	comparison      = regexp.MustCompile(`(\w+)\s*([<>=!~]+)\s*["']([^"']*)["']`)
 	// devTool matches what a development group holds that no test needs, and
 	// the plugins that would reorder tests or only decorate their output.
-	devTool = regexp.MustCompile(`^(black|build|bump.*|codecov|coveralls|django-debug-toolbar|django-stubs|flake8.*|flit.*|furo|hatch|ipdb|ipython|isort|` +
+	devTool = regexp.MustCompile(`^(bandit|black|build|bump.*|codecov|coveralls|django-debug-toolbar|django-stubs|flake8.*|flit.*|furo|hatch|ipdb|ipython|isort|` +
 		`mkdocs.*|mypy|myst-parser|nox|pip|pip-tools|pre-commit.*|pycodestyle|pydocstyle|pyflakes|pylint.*|pyright|pytest-(randomly|sugar)|` +
 		`ruff|.*sphinx.*|towncrier|tox.*|twine|types-.*|uv)$`)
 )

@@ -238,6 +238,24 @@ func TestDjangoWithSQLite(t *testing.T) {
 	equal(t, d.Datastores["db"].Path, "db.sqlite3")
 }
 
+func TestDjangoApplicationThatIsAPackage(t *testing.T) {
+	d := draftOf(t, true, files{
+		"setup.py":              "setup(pbr=True)",
+		"setup.cfg":             "[metadata]\nname = app\n[entry_points]\nconsole_scripts = a = app:main\n[extras]\nserver=\n  argon2\nother=\n  flask\n",
+		"tox.ini":               "[testenv]\nextras = server\n",
+		"app/web/__main__.py":   `os.environ.setdefault("DJANGO_SETTINGS_MODULE", "app.web.settings")`,
+		"app/tests/tests_a.py":  "",
+		"sample_site/manage.py": `os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sample.settings")`,
+	})
+	equal(t, d.Services["migrate"].Run, "python3 -m app.web.__main__ migrate --noinput")
+	equal(t, d.Tests[0].Env["DJANGO_SETTINGS_MODULE"], "app.web.settings")
+	contains(t, d.Tests[0].Env["PYTEST_ADDOPTS"]+d.Tests[0].Match[0], "tests_*.py", "tests_*,")
+	contains(t, d.build, "PBR_VERSION=")
+	if packages := d.Image.Packages; !slices.Contains(packages, "python3-argon2") || slices.Contains(packages, "python3-flask") {
+		t.Errorf("only the extra that tox names belongs in %v", packages)
+	}
+}
+
 func TestProcfileOverridesTheFramework(t *testing.T) {
 	tree := files{
 		"requirements.txt":  "Flask\nFlask-Migrate\npsycopg2",

@@ -33,6 +33,10 @@ func (r *reviewer) destructiveMigration(f *file) {
 	for _, match := range keptTable.FindAllStringSubmatch(text, -1) {
 		kept[match[1]] = true
 	}
+	reindented := map[string]bool{}
+	for _, line := range f.removed() {
+		reindented[code(line)] = true
+	}
 	backward := false
 	for i, line := range f.after {
 		if match := direction.FindStringSubmatch(line); match != nil {
@@ -46,9 +50,10 @@ func (r *reviewer) destructiveMigration(f *file) {
 		if backward || isComment(statement) || strings.HasPrefix(statement, "--") || !covers(f.Added, i+1) || !destructive.MatchString(forward) {
 			continue
 		}
-		if table := droppedTable.FindStringSubmatch(line); table == nil || !kept[table[1]] {
+		if table := droppedTable.FindStringSubmatch(line); !reindented[code(line)] && (table == nil || !kept[table[1]]) {
 			r.report("destructive-migration", record.Warning, f, i+1,
-				"This migration discards stored data. Check that nothing deployed still reads it, and that it is backed up.")
+				"This migration drops tables, columns or rows, starting here. Check that nothing deployed still reads them, and that the data is kept or backed up.")
+			return
 		}
 	}
 }

@@ -121,9 +121,16 @@ func TestRemovedAssertions(t *testing.T) {
 	}), "assertion-removed a.test.js:3", "assertion-removed test_a.py:4")
 }
 
+func TestAssertionsThatSwapValuesAreNotRemoved(t *testing.T) {
+	expect(t, review(t,
+		files{"test_a.py": pytest("a", "a()", "assert status == 403") + pytest("b", "b()", "assert status == 429")},
+		files{"test_a.py": pytest("a", "a()", "assert status == 429") + pytest("b", "b()", "assert other(status)")},
+	))
+}
+
 func TestDestructiveMigrations(t *testing.T) {
 	expect(t, review(t, files{"migrations/0.sql": "DROP TABLE old;\n"}, files{
-		"migrations/0.sql":      "DROP TABLE old;\nselect 1;\n",
+		"migrations/0.sql":      "BEGIN;\n  DROP TABLE old;\n",
 		"migrations/1.sql":      "-- +goose Up\n-- drop table a\nalter table a drop column b;\nDELETE FROM a WHERE x;\n-- +goose Down\nDROP TABLE c;\n",
 		"migrations/2.down.sql": "DROP TABLE a;\n",
 		"migrations/3.sql":      "DROP TABLE \"a\";\nALTER TABLE new_a RENAME TO \"a\";\n",

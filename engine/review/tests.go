@@ -35,6 +35,15 @@ type test struct {
 	body []statement
 }
 
+func (t test) assertions() (count int) {
+	for _, s := range t.body {
+		if assertion.MatchString(s.text) {
+			count++
+		}
+	}
+	return count
+}
+
 type statement struct {
 	line int
 	text string
@@ -197,11 +206,7 @@ func (r *reviewer) deletedTests(f *file, before, after []test, moved movement) {
 func absorbed(f *file, gone, after []test, moved movement) bool {
 	lost, gained := 0, 0
 	for _, t := range gone {
-		for _, s := range t.body {
-			if assertion.MatchString(s.text) {
-				lost++
-			}
-		}
+		lost += t.assertions()
 	}
 	for _, t := range after {
 		for _, s := range t.body {
@@ -222,7 +227,7 @@ func (r *reviewer) removedAssertions(f *file, before, after []test, moved moveme
 	}
 	for _, old := range before {
 		now, exists := current[old.name]
-		if !exists || namesakes[old.name] != 2 || slices.ContainsFunc(now.body, func(s statement) bool {
+		if !exists || namesakes[old.name] != 2 || now.assertions() >= old.assertions() || slices.ContainsFunc(now.body, func(s statement) bool {
 			return covers(f.Added, s.line) && moved.removed[s.text] == 0 && s.text != "pass"
 		}) {
 			continue
