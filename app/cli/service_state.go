@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"certus/app/store"
+	"certus/config"
+	"certus/engine/record"
+)
+
+// ServerFile is the flag of every command that reads the server's file.
+type ServerFile struct {
+	Config string `help:"The server's file. Without one, every setting has its default." placeholder:"FILE" env:"CERTUS_CONFIG"`
+}
+
+func (f ServerFile) read() (*config.Server, error) {
+	var data []byte
+	if f.Config != "" {
+		var err error
+		if data, err = os.ReadFile(f.Config); err != nil {
+			return nil, err
+		}
+	}
+	return config.ParseServer(f.Config, data)
+}
+
+var errNoServer = errors.New("no server has run")
+
+// open connects to the server's database, which is made only if create is set.
+func (f ServerFile) open(ctx context.Context, create bool) (db *store.DB, settings *config.Server, data string, err error) {
+	if settings, err = f.read(); err != nil {
+		return nil, nil, "", err
+	}
+	if data, err = dataDir(); err != nil {
+		return nil, nil, "", err
+	}
+	if _, err := os.Stat(filepath.Join(data, store.SQLiteFile)); !create && settings.Database.Value == config.SQLiteDatabase && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, "", fmt.Errorf("%w in %s: set CERTUS_DATA as the server has it", errNoServer, data)
+	}
+	db, err = store.Open(ctx, settings.Database.Value, data)
+	return db, settings, data, err
+}
+
+func (f ServerFile) view(ctx context.Context, read func(*store.Tx)) error {
+	db, _, _, err := f.open(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(ctx, read)
+}
+
+func (f ServerFile) withEvidence(ctx context.Context, create bool, use func(*store.Evidence) error) error {
+	db, settings, data, err := f.open(ctx, create)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	evidence, err := store.OpenEvidence(ctx, db, settings.Artifacts, data)
+	if err != nil {
+		return err
+	}
+	defer evidence.Close()
+	return use(evidence)
+}
+
+// serverDebt returns the open debt by repository. With no file named, having no
+// server is having no debt.
+func serverDebt(ctx context.Context, configFile string) (open map[string][]record.Debt, err error) {
+	err = ServerFile{configFile}.view(ctx, func(tx *store.Tx) { open = tx.Debt() })
+	if configFile == "" && errors.Is(err, errNoServer) {
+		return nil, nil
+	}
+	return open, err
+}
+
+const shownIncidents = 20
+
+type statusCommand struct {
+	ServerFile
+	JSON bool `help:"Print JSON."`
+}
+
+type serverStatus struct {
+	Backlog   store.Backlog    `json:"backlog"`
+	Runs      []activeRun      `json:"runs"`
+	Incidents []store.Incident `json:"incidents"`
+}
+
+type activeRun struct {
+	Run         string         `json:"run"`
+	State       store.RunState `json:"state"`
+	PullRequest string         `json:"pull_request"`
+	Queued      time.Time      `json:"queued"`
+	Worker      string         `json:"worker,omitempty"`
+}
+
+func (c *statusCommand) Run(ctx context.Context, term terminal) error {
+	status := serverStatus{Runs: []activeRun{}}
+	err := c.view(ctx, func(tx *store.Tx) {
+		status.Backlog, status.Incidents = tx.Backlog(), tx.Incidents(shownIncidents)
+		for _, run := range tx.ActiveRuns() {
+			status.Runs = append(status.Runs, activeRun{run.ID, run.State, run.PullRequest.URL, run.Queued, run.Worker})
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.NewEncoder(term.out).Encode(status)
+	}
+	w := tabwriter.NewWriter(term.out, 0, 0, 2, ' ', 0)
+	b := status.Backlog
+	fmt.Fprintf(w, "Runs going: %d, queued: %d. Events to handle: %d. Checks to send: %d.\n", b.Running, b.Queued, b.Deliveries, b.Checks)
+	for _, run := range status.Runs {
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\n", run.Run, run.State, time.Since(run.Queued).Round(time.Second), run.Worker, run.PullRequest)
+	}
+	if len(status.Incidents) > 0 {
+		fmt.Fprintln(w, "\nLatest incidents:")
+	}
+	for _, i := range status.Incidents {
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\n", i.At.Format(time.RFC3339), i.Kind, i.Host, cmp.Or(i.Run, "-"), strconv.Quote(i.Message))
+	}
+	return w.Flush()
+}
+
+type backupCommand struct {
+	ServerFile
+	File string `arg:"" help:"The archive to write. It holds the signing key, so keep it private."`
+}
+
+func (c *backupCommand) Run(ctx context.Context, term terminal) error {
+	return c.withEvidence(ctx, false, func(evidence *store.Evidence) error {
+		// An older backup is replaced only by a whole one.
+		file, err := os.CreateTemp(filepath.Dir(c.File), ".certus-backup-*")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(file.Name())
+		runs, err := evidence.Backup(ctx, file)
+		if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+			return err
+		}
+		if err := os.Rename(file.Name(), c.File); err != nil {
+			return err
+		}
+		fmt.Fprintf(term.out, "Wrote the database, the keys and this host's runs (%d) to %s.\n", runs, c.File)
+		return nil
+	})
+}
+
+type restoreCommand struct {
+	ServerFile
+	File string `arg:"" help:"An archive that certus backup wrote."`
+}
+
+func (c *restoreCommand) Run(ctx context.Context, term terminal) error {
+	file, err := os.Open(c.File)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return c.withEvidence(ctx, true, func(evidence *store.Evidence) error {
+		runs, err := evidence.Restore(ctx, file, info.Size())
+		if err != nil {
+			return fmt.Errorf("restore %s: %w", c.File, err)
+		}
+		fmt.Fprintf(term.out, "Restored the database, the keys and the runs (%d).\n", runs)
+		return nil
+	})
+}
