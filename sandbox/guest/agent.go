@@ -93,11 +93,6 @@ func (a *agent) answer(stream net.Conn) {
 func (a *agent) dispatch(stream net.Conn, req wire.Request) error {
 	var err error
 	switch {
-	case req.Do == wire.Park:
-		a.stores.Close()
-		unix.Sync()
-		a.parked.Store(true)
-		return a.session.Load().Close()
 	case req.Wake != nil:
 		return wake(stream, *req.Wake)
 	case req.Run != nil:
@@ -131,10 +126,13 @@ func (a *agent) chore(chore wire.Chore) error {
 		return nil
 	case wire.MountRunDisk:
 		return mountRunDisk()
-	case wire.Sweep:
-		return killGroup(appGroup)
 	case wire.SelfTest:
-		return selfTest()
+		return a.network.selfTest()
+	case wire.Park:
+		a.stores.Close()
+		unix.Sync()
+		a.parked.Store(true)
+		return nil
 	default:
 		return fmt.Errorf("unknown request %q", chore)
 	}

@@ -3,6 +3,7 @@ package guest
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
@@ -41,14 +42,6 @@ func configureNetwork() error {
 		os.WriteFile("/etc/hosts", []byte("127.0.0.1 localhost "+hostname+"\n"), 0o644),
 		os.WriteFile("/etc/resolv.conf", []byte("nameserver "+resolver+"\n"), 0o644),
 	)
-}
-
-func selfTest() error {
-	devices, err := os.ReadDir("/sys/class/net")
-	if err == nil && len(devices) != 1 {
-		err = fmt.Errorf("the guest has %d network devices, not just the loopback", len(devices))
-	}
-	return err
 }
 
 // network gives each host name a loopback address of its own, and tunnels
@@ -209,4 +202,20 @@ func accepts(port int) bool {
 	}
 	return connects(unix.AF_INET, &unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) ||
 		connects(unix.AF_INET6, &unix.SockaddrInet6{Port: port, Addr: [16]byte{15: 1}})
+}
+
+func (n *network) selfTest() error {
+	if devices, err := os.ReadDir("/sys/class/net"); err != nil || len(devices) != 1 {
+		return cmp.Or(err, fmt.Errorf("the guest has %d network devices, not just the loopback", len(devices)))
+	}
+	address := n.address(wire.SelfTestHost)
+	conn, err := net.DialTCP("tcp4", nil, &net.TCPAddr{IP: address[:], Port: 80})
+	if err != nil {
+		return fmt.Errorf("the fixture network does not answer: %w", err)
+	}
+	defer conn.Close()
+	if phase, err := io.ReadAll(conn); err != nil || string(phase) != wire.SelfTestAnswer {
+		return cmp.Or(err, fmt.Errorf("the network is in the phase %q", phase))
+	}
+	return nil
 }

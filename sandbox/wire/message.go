@@ -55,12 +55,17 @@ type Chore string
 const (
 	Ping         Chore = "ping"
 	MountRunDisk Chore = "mount"
-	// Sweep kills every process of the application.
-	Sweep Chore = "sweep"
-	// SelfTest checks that the guest has no network device.
+	// SelfTest checks that the guest has no network device, and that SelfTestHost
+	// answers with SelfTestAnswer, which it does once provisioning is over.
 	SelfTest Chore = "self-test"
-	// Park has no answer. It ends the session, so that a snapshot finds the channel idle.
+	// Park readies the agent for a snapshot: once this session ends, it awaits another.
 	Park Chore = "park"
+)
+
+// The two ends of the network's self-test.
+const (
+	SelfTestHost   = "self-test.certus.internal"
+	SelfTestAnswer = "fixtures"
 )
 
 // Wake gives a guest the time and fresh randomness.
@@ -144,8 +149,12 @@ const (
 	// StoreWake waits until the datastore answers, and reseeds its randomness.
 	StoreWake  StoreOp = "wake"
 	StoreQuery StoreOp = "query"
-	// StoreChanges answers with the rows that changed since it was last asked.
-	StoreChanges StoreOp = "changes"
+	// StoreBaseline reads the rows that later readings are compared with.
+	StoreBaseline StoreOp = "baseline"
+	// StoreChanges answers with the rows that changed since they were last read,
+	// and StoreChangesAgain with those since the same earlier reading once more.
+	StoreChanges      StoreOp = "changes"
+	StoreChangesAgain StoreOp = "changes-again"
 	// StoreWatch starts looking for consumers, and StoreConsumer fails unless the
 	// queue named in Query has one.
 	StoreWatch    StoreOp = "watch"

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"io"
 	"net"
@@ -41,6 +42,13 @@ func Greet(conn net.Conn) (*yamux.Session, error) {
 		return nil, err
 	}
 	return yamux.Client(lent{conn, conn}, sessionConfig())
+}
+
+// Hangup ends the agent's session from outside it, with a frame header that
+// yamux rejects. The host has stopped reading by then, so it misses nothing.
+func Hangup(conn net.Conn) error {
+	_, err := conn.Write(bytes.Repeat([]byte{0xff}, 24))
+	return err
 }
 
 // Await says that the agent is idle, waits for the host's greeting and starts

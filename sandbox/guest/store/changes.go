@@ -22,12 +22,8 @@ type update struct {
 	After  json.RawMessage `json:"after"`
 }
 
-// compare lists the changes of every table on either side. With nothing to
-// compare against, nothing has changed.
+// compare lists the changes of every table on either side.
 func compare(before, after map[string]table) map[string]tableChanges {
-	if before == nil {
-		before = after
-	}
 	changes := map[string]tableChanges{}
 	for name, t := range after {
 		changes[name] = compareTable(before[name], t)

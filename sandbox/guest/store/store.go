@@ -49,7 +49,28 @@ type Stores struct {
 type connection struct {
 	sync.Mutex
 	client
-	seen map[string]table
+	before, latest map[string]table
+	// stale says that the last attempt to read the rows failed.
+	stale bool
+}
+
+func (c *connection) read(ctx context.Context) error {
+	now, err := c.tables(ctx)
+	if c.stale = err != nil; now != nil {
+		c.latest = now
+	}
+	return err
+}
+
+func (c *connection) changes(ctx context.Context) (reply wire.StoreReply, err error) {
+	if err := c.read(ctx); err != nil {
+		return reply, err
+	}
+	if c.before == nil {
+		return reply, errors.New("the rows before this step could not be read")
+	}
+	reply.JSON, err = json.Marshal(compare(c.before, c.latest))
+	return reply, err
 }
 
 // New returns a Stores that reaches SQLite files through run.
@@ -100,17 +121,15 @@ func (s *Stores) Do(ctx context.Context, call wire.StoreCall) (reply wire.StoreR
 		return reply, err
 	case wire.StoreQuery:
 		return c.query(ctx, call.Query, call.Args)
+	case wire.StoreBaseline:
+		return reply, c.read(ctx)
 	case wire.StoreChanges:
-		now, err := c.tables(ctx)
-		if err != nil {
-			return reply, err
+		if c.before = c.latest; c.stale {
+			c.before = nil
 		}
-		if now == nil {
-			now = c.seen
-		}
-		reply.JSON, err = json.Marshal(compare(c.seen, now))
-		c.seen = now
-		return reply, err
+		return c.changes(ctx)
+	case wire.StoreChangesAgain:
+		return c.changes(ctx)
 	}
 	b, ok := c.client.(broker)
 	if !ok {

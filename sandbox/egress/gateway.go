@@ -1,0 +1,227 @@
+package egress
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"certus/config"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/wire"
+)
+
+// The phases.
+const (
+	Provisioning = "provisioning"
+	Fixtures     = "fixtures"
+)
+
+const (
+	maxTunnels = 256
+	// maxReports bounds the distinct destinations recorded for one guest.
+	maxReports = 200
+)
+
+// Gateway decides each connection from one guest. It begins in the provisioning phase.
+type Gateway struct {
+	Policy Policy
+	// Credentials are added to HTTPS requests, by HOST or HOST:PORT, while provisioning.
+	Credentials map[string]Credential
+	Fixtures    map[string]config.Fixture
+	Authority   *Authority
+	OnEgress    func(lifecycle.Egress)
+	OnCall      func(Call)
+
+	mu       sync.Mutex
+	closed   bool // provisioning is over
+	tunnels  map[net.Conn]context.CancelFunc
+	reported map[lifecycle.Egress]bool
+}
+
+// EndProvisioning cuts every tunnel, and from then on only fixtures answer.
+func (g *Gateway) EndProvisioning() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closed = true
+	for _, cancel := range g.tunnels {
+		cancel()
+	}
+}
+
+// Serve answers the guest's tunnels until its session ends.
+func (g *Gateway) Serve(session net.Listener) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	slots := make(chan struct{}, maxTunnels)
+	for {
+		conn, err := session.Accept()
+		if err != nil {
+			return
+		}
+		slots <- struct{}{}
+		go func() {
+			defer func() { <-slots }()
+			g.tunnel(ctx, conn)
+		}()
+	}
+}
+
+func (g *Gateway) tunnel(ctx context.Context, conn net.Conn) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() {
+		_ = conn.SetDeadline(time.Now())
+		conn.Close()
+	})
+	phase := g.admit(conn, cancel)
+	defer g.forget(conn)
+
+	var to wire.Tunnel
+	if wire.Receive(io.LimitReader(conn, 512), &to) != nil {
+		return
+	}
+	if to.Host == wire.SelfTestHost {
+		_, _ = io.WriteString(conn, phase)
+		conn.Close()
+		return
+	}
+	address := net.JoinHostPort(to.Host, strconv.Itoa(to.Port))
+	for name, fixture := range g.Fixtures {
+		if phase == Fixtures && fixture.Host == to.Host {
+			g.serveHTTP(ctx, conn, to.Host, to.Port == 443, answer(name, fixture, g.OnCall))
+			return
+		}
+	}
+	event := lifecycle.Egress{Phase: phase, Host: address}
+	credential, private := g.Credentials[address]
+	if !private && to.Port == 443 {
+		credential, private = g.Credentials[to.Host]
+	}
+	switch {
+	case phase == Fixtures:
+		event.Reason = "no fixture has this host"
+		g.report(event)
+	case !g.Policy.AllowsHost(to.Host, to.Port):
+		event.Reason = "the operator's egress list does not have it"
+		g.report(event)
+	case private:
+		event.Allowed = true
+		g.report(event)
+		g.serveHTTP(ctx, conn, to.Host, true, g.authenticate(address, credential))
+	default:
+		upstream, err := g.Policy.dialer().DialContext(ctx, "tcp", address)
+		if err != nil {
+			event.Reason = "it could not be reached"
+			if errors.Is(err, ErrRefused) {
+				event.Reason = "it is not a public address"
+			}
+			g.report(event)
+			return
+		}
+		event.Allowed = true
+		g.report(event)
+		defer context.AfterFunc(ctx, func() { upstream.Close() })()
+		wire.Splice(conn, upstream)
+	}
+}
+
+func (g *Gateway) admit(conn net.Conn, cancel context.CancelFunc) (phase string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
+		return Fixtures
+	}
+	if g.tunnels == nil {
+		g.tunnels = map[net.Conn]context.CancelFunc{}
+	}
+	g.tunnels[conn] = cancel
+	return Provisioning
+}
+
+func (g *Gateway) forget(conn net.Conn) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.tunnels, conn)
+}
+
+func (g *Gateway) report(e lifecycle.Egress) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.reported == nil {
+		g.reported = map[lifecycle.Egress]bool{}
+	}
+	if !g.reported[e] && len(g.reported) < maxReports {
+		g.reported[e] = true
+		g.OnEgress(e)
+	}
+}
+
+// authenticate forwards reads to a registry with its credential, which the
+// guest never sees and cannot use to publish.
+func (g *Gateway) authenticate(address string, c Credential) http.Handler {
+	proxy := &httputil.ReverseProxy{
+		Transport: g.Policy.Transport(),
+		ErrorLog:  log.New(io.Discard, "", 0),
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host = "https", address, strings.TrimSuffix(address, ":443")
+			r.Out.SetBasicAuth(c.Username, c.Password)
+			if c.Token != "" {
+				r.Out.Header.Set("Authorization", "Bearer "+c.Token)
+			}
+		},
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead {
+			http.Error(w, "Certus lends registry credentials to GET and HEAD only", http.StatusMethodNotAllowed)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	})
+}
+
+// serveHTTP answers one connection until it closes.
+func (g *Gateway) serveHTTP(ctx context.Context, conn net.Conn, host string, secure bool, handler http.Handler) {
+	if secure {
+		conn = tls.Server(conn, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return g.Authority.issue(host)
+		}})
+	}
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	server := &http.Server{
+		Handler: handler, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateClosed || state == http.StateHijacked {
+				done()
+			}
+		},
+	}
+	_ = server.Serve(&oneConn{conn: conn})
+	<-ctx.Done()
+}
+
+// oneConn is a listener that accepts one connection and then ends.
+type oneConn struct {
+	conn  net.Conn
+	taken bool
+}
+
+func (l *oneConn) Accept() (net.Conn, error) {
+	if l.taken {
+		return nil, io.EOF
+	}
+	l.taken = true
+	return l.conn, nil
+}
+
+func (l *oneConn) Close() error   { return nil }
+func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }

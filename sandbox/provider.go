@@ -1,0 +1,124 @@
+// Package sandbox turns a repository's recipe into guests that are ready to be
+// driven. A Provider builds a World once, and each Twin is a fork of it.
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"certus/sandbox/egress"
+	"certus/sandbox/libvirt"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/snapshot"
+)
+
+// Options is what the operator decides. A repository can change none of it.
+type Options struct {
+	// Agent is the certus-guest program. The default is the one beside this program.
+	Agent string
+	// AllowEmulation lets guests run under TCG where KVM cannot be used.
+	AllowEmulation bool
+	Egress         egress.Policy
+	// Registries holds credentials for image and package registries, by host.
+	Registries map[string]egress.Credential
+}
+
+// Provider makes worlds. It is safe for concurrent use.
+type Provider struct {
+	options Options
+	cache   snapshot.Cache
+
+	mu   sync.Mutex
+	host *libvirt.Host
+}
+
+// NewProvider returns a provider that keeps its tiers in the cache folder. It
+// touches neither the folder nor libvirt until it is asked for a world.
+func NewProvider(cache string, options Options) (*Provider, error) {
+	cache, err := filepath.Abs(cache)
+	return &Provider{options: options, cache: snapshot.Cache{Dir: cache}}, cmp.Or(err, options.Egress.Check())
+}
+
+// Close releases the hypervisor. Every world must be closed first.
+func (p *Provider) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.host != nil {
+		p.host.Close()
+		p.host = nil
+	}
+}
+
+// Isolation says what guests would run under, or why there can be none.
+func (p *Provider) Isolation() (lifecycle.Isolation, error) {
+	switch err := libvirt.CheckKVM(); {
+	case err == nil:
+		return lifecycle.KVM, nil
+	case p.options.AllowEmulation:
+		return lifecycle.Emulated, nil
+	default:
+		return "", fmt.Errorf("KVM cannot be used here: %w", err)
+	}
+}
+
+// Hypervisor starts libvirt, after destroying what killed processes left behind.
+func (p *Provider) Hypervisor() (*libvirt.Host, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.host != nil {
+		return p.host, nil
+	}
+	err := libvirt.Reap(p.cache.Dir)
+	if err == nil {
+		p.host, err = libvirt.Connect(p.cache.Dir)
+	}
+	return p.host, err
+}
+
+// Agent finds the program that guests run.
+func (p *Provider) Agent() (string, error) {
+	path := p.options.Agent
+	if path == "" {
+		self, err := os.Executable()
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(filepath.Dir(self), "certus-guest")
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("the guest's agent is missing (make build puts it beside certus): %w", err)
+	}
+	return path, nil
+}
+
+// Collect destroys what killed processes left, and shrinks the cache to limit bytes.
+func (p *Provider) Collect(limit int64) (snapshot.Collection, error) {
+	reapErr := libvirt.Reap(p.cache.Dir)
+	collection, err := p.cache.Collect(limit)
+	return collection, errors.Join(reapErr, err)
+}
+
+// EmulationSlowdown multiplies every timeout under emulation, so that one
+// env.yaml serves both kinds of isolation.
+const EmulationSlowdown = 5
+
+// Limits on Certus's own operations in a guest, before any slowdown.
+const (
+	bootTimeout      = 30 * time.Second
+	callTimeout      = 30 * time.Second
+	transferTimeout  = 5 * time.Minute
+	datastoreTimeout = time.Minute
+	provisionTimeout = 30 * time.Minute
+)
+
+func patience(isolation lifecycle.Isolation, d time.Duration) time.Duration {
+	if isolation == lifecycle.Emulated {
+		return d * EmulationSlowdown
+	}
+	return d
+}

@@ -1,0 +1,147 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"certus/sandbox/wire"
+)
+
+const (
+	probeTimeout  = 10 * time.Second
+	probeInterval = 50 * time.Millisecond
+)
+
+// signal is how a service says that it is ready.
+type signal struct {
+	words string
+	// oneShot is a service that is ready once it has exited cleanly.
+	oneShot bool
+	// before runs ahead of the service's first start.
+	before func(context.Context) error
+	// open blocks until there is something to check.
+	open func(context.Context) error
+	// check takes one reading, and streak is how many must pass in a row.
+	check  func(context.Context) error
+	streak int
+	// interval is the pause after a reading that fails.
+	interval time.Duration
+}
+
+// strongestSignal picks the best signal that a service declares.
+func strongestSignal(t *Twin, svc *service) (signal, bool) {
+	ready, port := svc.Ready, cmp.Or(svc.Ready.Port, svc.Port)
+	s := signal{streak: 1, interval: t.Patience(probeInterval)}
+	awaitPort := func(ctx context.Context) error { return t.m.awaitPort(ctx, port) }
+	switch {
+	case ready.HTTP != "":
+		port = cmp.Or(svc.Port, ready.Port)
+		s.words = fmt.Sprintf("GET %s on port %d to succeed twice in a row", ready.HTTP, port)
+		s.open, s.streak = awaitPort, 2
+		s.check = func(ctx context.Context) error { return t.probeHTTP(ctx, port, ready.HTTP) }
+	case ready.Exits:
+		s.words, s.oneShot = "a clean exit", true
+		s.check = func(context.Context) error { return errors.New("still running") }
+	case ready.Queue != nil:
+		ask := func(op wire.StoreOp) func(context.Context) error {
+			return func(ctx context.Context) error {
+				_, err := t.Store(ctx, ready.Queue.Datastore, wire.StoreCall{Op: op, Query: ready.Queue.Name})
+				return err
+			}
+		}
+		s.words = fmt.Sprintf("a consumer of %s on %s", ready.Queue.Name, ready.Queue.Datastore)
+		s.before, s.check = ask(wire.StoreWatch), ask(wire.StoreConsumer)
+	case ready.Port == 0 && ready.Log != "":
+		s.words, s.interval = "a line matching "+ready.Log, probeInterval/5
+		s.check = func(context.Context) error {
+			svc.mu.Lock()
+			defer svc.mu.Unlock()
+			if !svc.logged {
+				return errors.New("no line has matched")
+			}
+			return nil
+		}
+	case port != 0:
+		s.words, s.open = fmt.Sprintf("port %d to accept a connection", port), awaitPort
+		s.check = func(ctx context.Context) error {
+			conn, err := t.Dial(ctx, port)
+			if err == nil {
+				conn.Close()
+			}
+			return err
+		}
+	default:
+		return s, false
+	}
+	return s, true
+}
+
+// await takes readings until enough pass in a row, noting each.
+func (s signal) await(ctx context.Context, note func(string)) error {
+	if s.open != nil {
+		note("nothing is listening")
+		if err := s.open(ctx); err != nil {
+			return err
+		}
+	}
+	for passed := 0; passed < s.streak; {
+		err := s.check(ctx)
+		if err == nil {
+			passed++
+			note("passed")
+			continue
+		}
+		if ctx.Err() != nil || errors.Is(err, ErrLost) {
+			return err
+		}
+		passed = 0
+		note(err.Error())
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(s.interval):
+		}
+	}
+	return nil
+}
+
+// Transport sends requests to ports in the guest, whatever host they name.
+func (t *Twin) Transport() *http.Transport {
+	return &http.Transport{
+		DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			_, service, _ := net.SplitHostPort(address)
+			port, err := strconv.Atoi(service)
+			if err != nil {
+				return nil, err
+			}
+			return t.Dial(ctx, port)
+		},
+	}
+}
+
+func (t *Twin) probeHTTP(ctx context.Context, port int, path string) error {
+	ctx, cancel := context.WithTimeout(ctx, t.Patience(probeTimeout))
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://localhost:%d%s", port, path), nil)
+	if err != nil {
+		return err
+	}
+	resp, err := t.Transport().RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	_, _ = io.CopyN(io.Discard, resp.Body, 1<<20)
+	if resp.StatusCode >= http.StatusBadRequest {
+		return fmt.Errorf("status %d", resp.StatusCode)
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+// Package snapshot caches tiers (kernels, images and worlds) by digest, for any
+// number of processes at once.
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// sealName is the file that lists a finished tier's files.
+const sealName = "seal.json"
+
+// Cache is a folder of tiers.
+type Cache struct{ Dir string }
+
+// Tier is a cached folder, held against collection until it is released.
+type Tier struct {
+	Dir    string
+	Digest string
+	// Build tells this copy from another built under the same digest, whose
+	// bytes may differ. What is built on top of a tier must name it.
+	Build string
+	// Hit says that this caller did not have to build it.
+	Hit  bool
+	hold *os.File
+}
+
+// Release lets the tier be collected.
+func (t *Tier) Release() { t.hold.Close() }
+
+// Discard marks the tier as damaged, so that it is built again.
+func (t *Tier) Discard() { _ = os.Remove(filepath.Join(t.Dir, sealName)) }
+
+// Digest names a manifest.
+func Digest(manifest any) string {
+	data, err := json.Marshal(manifest)
+	if err != nil {
+		panic(err) // Manifests are plain structs.
+	}
+	sum := sha256.Sum256(data)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// Get returns a tier, calling build on an empty folder if the tier is missing
+// or damaged. Of those who ask at once, one builds and the rest wait.
+func (c Cache) Get(ctx context.Context, kind, digest string, build func(dir string) error) (*Tier, error) {
+	dir := filepath.Join(c.Dir, "tiers", kind+"-"+digest[len("sha256:"):][:32])
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return nil, err
+	}
+	hold, err := lock(ctx, dir+".hold", unix.LOCK_SH)
+	if err != nil {
+		return nil, err
+	}
+	tier := &Tier{Dir: dir, Digest: digest, Hit: true, hold: hold}
+	if !whole(dir) {
+		if tier.Hit, err = buildOnce(ctx, dir, build); err != nil {
+			tier.Release()
+			return nil, err
+		}
+	}
+	files, _ := stamps(dir)
+	tier.Build = Digest([]any{digest, files})
+	now := time.Now()
+	_ = os.Chtimes(dir, now, now) // Collection goes by last use.
+	return tier, nil
+}
+
+func buildOnce(ctx context.Context, dir string, build func(string) error) (hit bool, err error) {
+	building, err := lock(ctx, dir+".build", unix.LOCK_EX)
+	if err != nil {
+		return false, err
+	}
+	defer building.Close()
+	if whole(dir) {
+		return true, nil
+	}
+	partial := dir + partialSuffix
+	defer os.RemoveAll(partial)
+	if err := cmp.Or(os.RemoveAll(dir), os.RemoveAll(partial), os.Mkdir(partial, 0o700)); err != nil {
+		return false, err
+	}
+	if err := build(partial); err != nil {
+		return false, err
+	}
+	if err := seal(partial); err != nil {
+		return false, fmt.Errorf("store %s: %w", dir, err)
+	}
+	return false, os.Rename(partial, dir)
+}
+
+// stamp tells whether a file was touched, without reading gigabytes on each run.
+type stamp struct {
+	Size     int64 `json:"size"`
+	Modified int64 `json:"modified"`
+}
+
+func stamps(dir string) (map[string]stamp, error) {
+	entries, err := os.ReadDir(dir)
+	found := map[string]stamp{}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && entry.Name() != sealName {
+			found[entry.Name()] = stamp{info.Size(), info.ModTime().UnixNano()}
+		}
+	}
+	return found, err
+}
+
+func seal(dir string) error {
+	files, err := stamps(dir)
+	if err != nil {
+		return err
+	}
+	for name := range files {
+		f, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(f.Sync(), f.Close()); err != nil {
+			return err
+		}
+	}
+	data, _ := json.Marshal(files)
+	return os.WriteFile(filepath.Join(dir, sealName), data, 0o600)
+}
+
+func whole(dir string) bool {
+	var sealed map[string]stamp
+	data, _ := os.ReadFile(filepath.Join(dir, sealName))
+	found, err := stamps(dir)
+	return err == nil && json.Unmarshal(data, &sealed) == nil && maps.Equal(sealed, found)
+}
+
+// TryLock takes an exclusive lock on a file, if nobody holds one. Closing the
+// file releases it, and so does the death of this process.
+func TryLock(path string) (*os.File, error) { return tryLock(path, unix.LOCK_EX) }
+
+func tryLock(path string, how int) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(f.Fd()), how|unix.LOCK_NB); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func lock(ctx context.Context, path string, how int) (*os.File, error) {
+	for {
+		f, err := tryLock(path, how)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return f, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}

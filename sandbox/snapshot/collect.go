@@ -1,0 +1,76 @@
+package snapshot
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const partialSuffix = ".partial"
+
+// Collection is what Collect did, in bytes of disk.
+type Collection struct {
+	Removed int   `json:"removed"`
+	Freed   int64 `json:"freed"`
+	Kept    int64 `json:"kept"`
+}
+
+// Collect removes abandoned builds, and the least recently used tiers until the
+// rest fit in limit. Tiers in use stay, whatever their size.
+func (c Cache) Collect(limit int64) (Collection, error) {
+	type tier struct {
+		dir  string
+		size int64
+		used time.Time
+	}
+	var result Collection
+	var tiers []tier
+	entries, err := os.ReadDir(filepath.Join(c.Dir, "tiers"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return result, err
+	}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && entry.IsDir() {
+			dir := filepath.Join(c.Dir, "tiers", entry.Name())
+			tiers = append(tiers, tier{dir, diskUsage(dir), info.ModTime()})
+			result.Kept += tiers[len(tiers)-1].size
+		}
+	}
+	slices.SortFunc(tiers, func(a, b tier) int { return a.used.Compare(b.used) })
+	for _, t := range tiers {
+		final, partial := strings.CutSuffix(t.dir, partialSuffix)
+		if !partial && result.Kept <= limit {
+			continue
+		}
+		hold, err := TryLock(final + ".hold")
+		if err != nil {
+			continue
+		}
+		err = os.RemoveAll(t.dir)
+		hold.Close()
+		if err != nil {
+			return result, err
+		}
+		result.Removed++
+		result.Freed += t.size
+		result.Kept -= t.size
+	}
+	return result, nil
+}
+
+// diskUsage counts blocks, since disks and memory files are sparse.
+func diskUsage(dir string) (size int64) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		var stat syscall.Stat_t
+		if syscall.Lstat(path, &stat) == nil {
+			size += stat.Blocks * 512
+		}
+		return nil
+	})
+	return size
+}

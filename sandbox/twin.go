@@ -1,0 +1,199 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"path"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"certus/sandbox/datastore"
+	"certus/sandbox/egress"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/wire"
+)
+
+// Launch is what one twin gets beyond its world.
+type Launch struct {
+	Side lifecycle.Side
+	// Layers are written into the workspace in order: BASE's tree, the delta, and
+	// any inputs of the plan.
+	Layers []Layer
+	Tools  Tools
+	// Setup runs the setup commands again, because the change edits their inputs.
+	Setup  bool
+	Grants Grants
+	// Optional names the services that this twin may turn out not to have.
+	Optional []string
+	// Report and OnCall are called from several goroutines.
+	Report func(lifecycle.Event)
+	OnCall func(egress.Call)
+}
+
+// Layer removes paths from the workspace, then adds an archive's.
+type Layer struct {
+	Remove  []string
+	Archive Archive
+}
+
+// Tools instruments a twin.
+type Tools struct {
+	// Files are written as root, by absolute path.
+	Files map[string][]byte
+	// Prepare is a script that runs before the build.
+	Prepare string
+	// Environ adjusts the environment of each of the repository's commands.
+	Environ func(map[string]string) map[string]string
+}
+
+// Twin is one fork of a world. One goroutine takes it through its states:
+// Boot, Recheck, Drive, Collect, and always Destroy.
+type Twin struct {
+	world   *World
+	launch  Launch
+	m       *machine
+	gateway *egress.Gateway
+
+	state lifecycle.State
+	since time.Time
+
+	variables Variables
+	leases    map[string]Variables
+	services  *supervisor
+	// spent is the time, in nanoseconds, that the repository's own commands took.
+	spent atomic.Int64
+}
+
+// Twin returns a twin that holds no machine yet.
+func (w *World) Twin(launch Launch) *Twin {
+	t := &Twin{world: w, launch: launch, since: time.Now()}
+	t.enter(lifecycle.Requested)
+	return t
+}
+
+func (t *Twin) enter(next lifecycle.State) {
+	if !t.state.Allows(next) {
+		panic(fmt.Sprintf("sandbox: no transition from %q to %q", t.state, next))
+	}
+	now := time.Now()
+	t.launch.Report(lifecycle.Event{Transition: &lifecycle.Transition{From: t.state, To: next, TookMS: now.Sub(t.since).Milliseconds()}})
+	t.state, t.since = next, now
+}
+
+// Recheck probes every service once more, going back to starting if one is no
+// longer healthy. Its error is as Boot's.
+func (t *Twin) Recheck(ctx context.Context) error {
+	for round := 0; !t.services.healthy(ctx); round++ {
+		t.enter(lifecycle.AppStarting)
+		err := t.advance(ctx, stage{lifecycle.Ready, lifecycle.ReadinessTimeout, func(ctx context.Context) error {
+			if round == maxStarts {
+				return t.services.failure(Blocked(lifecycle.ReadinessTimeout, 0, "the services became unhealthy each time they were ready"))
+			}
+			return t.awaitReady(ctx)
+		}})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Drive begins the plan.
+func (t *Twin) Drive() { t.enter(lifecycle.Driving) }
+
+// Collect ends driving. Files can still be read.
+func (t *Twin) Collect() { t.enter(lifecycle.Collecting) }
+
+// Destroy revokes the twin's leases and destroys its state. Trouble is reported
+// as an incident, since it has no bearing on a verdict.
+func (t *Twin) Destroy() {
+	t.enter(lifecycle.TearingDown)
+	if t.services != nil {
+		t.services.stop()
+	}
+	clear(t.leases)
+	if t.m != nil {
+		if err := t.m.destroy(); err != nil {
+			t.launch.Report(lifecycle.Event{Incident: &lifecycle.Incident{Kind: lifecycle.Teardown, Message: err.Error()}})
+			return
+		}
+	}
+	t.enter(lifecycle.Destroyed)
+}
+
+// Spent is how long setup, the build and the services' start took.
+func (t *Twin) Spent() time.Duration { return time.Duration(t.spent.Load()) }
+
+// Patience scales a timeout to the twin's isolation.
+func (t *Twin) Patience(d time.Duration) time.Duration { return t.world.Patience(d) }
+
+// Absent reports whether an optional service could not be started.
+func (t *Twin) Absent(service string) bool { return t.services.absent(service) }
+
+// Down says which service has died since driving began, if one has.
+func (t *Twin) Down() error { return t.services.down() }
+
+// Ping returns once the agent has answered.
+func (t *Twin) Ping(ctx context.Context) error { return t.m.do(ctx, wire.Ping) }
+
+// Command is a shell command of a plan.
+type Command struct {
+	// As is the name under which it may hold leases: exec or tests.
+	As       string
+	Run, Dir string
+	Env      map[string]string
+	Stdin    string
+	Terminal bool
+}
+
+// Exec runs a command in the workspace until it ends or ctx does. An error is
+// a failure to run it, never the command's own.
+func (t *Twin) Exec(ctx context.Context, c Command, stdout, stderr io.Writer) (wire.Exit, error) {
+	command := t.command(c.As, c.Run, c.Dir, c.Env)
+	command.Stdin, command.Terminal = []byte(c.Stdin), c.Terminal
+	if c.Terminal {
+		command.Env = append(command.Env, "TERM=xterm-256color")
+	}
+	return t.m.run(ctx, command, stdout, stderr)
+}
+
+func (t *Twin) command(process, run, dir string, env map[string]string) wire.Command {
+	variables := t.variables.with(expand(env, t.world.stores), t.leases[process])
+	return wire.Command{Run: run, Dir: path.Join(wire.Workspace, dir), Env: t.environ(variables), Private: len(t.leases[process]) > 0}
+}
+
+func (t *Twin) environ(v Variables) []string {
+	if t.launch.Tools.Environ != nil {
+		v = t.launch.Tools.Environ(v)
+	}
+	return v.list()
+}
+
+// Dial connects to a port in the guest.
+func (t *Twin) Dial(ctx context.Context, port int) (net.Conn, error) { return t.m.dial(ctx, port) }
+
+// WriteFiles writes files by absolute path, as the application's user.
+func (t *Twin) WriteFiles(ctx context.Context, files map[string][]byte) error {
+	return t.m.unpack(ctx, wire.Unpack{Dir: "/"}, Files(files))
+}
+
+// ReadFiles reads the files that absolute globs match, as the application's user.
+func (t *Twin) ReadFiles(ctx context.Context, globs []string) ([]File, error) {
+	return t.m.collect(ctx, globs)
+}
+
+// Store performs an operation on the named datastore.
+func (t *Twin) Store(ctx context.Context, name string, call wire.StoreCall) (wire.StoreReply, error) {
+	i := slices.IndexFunc(t.world.stores, func(s datastore.Store) bool { return s.Name == name })
+	if i < 0 {
+		return wire.StoreReply{}, errors.New("env.yaml declares no datastore " + name)
+	}
+	call.Store = t.world.stores[i].Address()
+	ctx, cancel := context.WithTimeoutCause(ctx, t.Patience(datastoreTimeout), errors.New(name+" did not answer in time"))
+	defer cancel()
+	return t.m.store(ctx, call)
+}

@@ -1,0 +1,310 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"certus/config"
+	"certus/sandbox/datastore"
+	"certus/sandbox/egress"
+	"certus/sandbox/image"
+	"certus/sandbox/libvirt"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/snapshot"
+)
+
+// Recipe is everything that a world is made from. It holds no checkout.
+type Recipe struct {
+	Env *config.Env
+	// TrustDomain names whose code the world may run.
+	TrustDomain string
+	// Fork withholds the operator's registry credentials.
+	Fork bool
+	// Setup holds the setup commands' inputs, and Seeds each datastore's.
+	Setup Inputs
+	Seeds []Inputs
+	// Packages, Warm and Daemons are what Certus's own tools need. Warm commands
+	// take work off each twin, and may fail.
+	Packages []string
+	Warm     []string
+	Daemons  []Daemon
+}
+
+// Inputs are files of the repository.
+type Inputs struct {
+	// Objects identifies each file's content, by path.
+	Objects map[string]string
+	Archive Archive `json:"-"`
+}
+
+// Daemon is a program that is already running in every twin.
+type Daemon struct {
+	Name, Run string
+	// Await returns once the program is fit to be snapshotted.
+	Await func(ctx context.Context, dial func(ctx context.Context, port int) (net.Conn, error)) error `json:"-"`
+}
+
+// worldFormat changes whenever the same manifest would give a different world.
+const worldFormat = 1
+
+// manifest is what a world's digest covers. A snapshot is only good for the
+// QEMU, processor and agent that made it.
+type manifest struct {
+	Format               int
+	TrustDomain          string
+	Kernel, Image, Agent string
+	QEMU                 string
+	Isolation            lifecycle.Isolation
+	Processor            string
+	Packages             []string
+	Resources            config.Resources
+	Setup                []config.Command
+	Datastores           map[string]config.Datastore
+	Variables            map[string]string
+	Inputs               Inputs
+	Seeds                []Inputs
+	Warm                 []string
+	Daemons              []Daemon
+}
+
+// A world tier's files.
+const (
+	memoryFile    = "memory"
+	stateFile     = "state"
+	diskFile      = "disk"
+	runDiskFile   = "run-disk"
+	overlayFile   = "empty.qcow2"
+	authorityFile = "authority.pem"
+)
+
+// World is a snapshot of a guest that is booted, set up and seeded.
+type World struct {
+	provider  *Provider
+	host      *libvirt.Host
+	recipe    Recipe
+	isolation lifecycle.Isolation
+	stores    []datastore.Store
+	imageEnv  []string
+	authority *egress.Authority
+
+	kernel, image, tier *snapshot.Tier
+	tiers               []lifecycle.Tier
+
+	// spares are forks that are loaded and paused, ahead of need.
+	mu     sync.Mutex
+	spares []chan spare
+}
+
+// World builds or reuses a recipe's world, which the caller must Close. Its
+// error is a *lifecycle.BootFailure, unless ctx was cancelled.
+func (p *Provider) World(ctx context.Context, recipe Recipe, report func(lifecycle.Event)) (*World, error) {
+	w := &World{provider: p, recipe: recipe, stores: datastore.Place(recipe.Env.Datastores)}
+	if err := w.open(ctx, report); err != nil {
+		w.Close()
+		if errors.Is(context.Cause(ctx), context.Canceled) {
+			return nil, ctx.Err()
+		}
+		return nil, classify(ctx, err, lifecycle.ImageFailed, recipe.Env.Image.Line)
+	}
+	return w, nil
+}
+
+func (w *World) open(ctx context.Context, report func(lifecycle.Event)) (err error) {
+	p, env := w.provider, w.recipe.Env
+	var agent string
+	if w.isolation, err = p.Isolation(); err == nil {
+		if agent, err = p.Agent(); err == nil {
+			w.host, err = p.Hypervisor()
+		}
+	}
+	if err != nil {
+		return Blocked(lifecycle.IsolationUnavailable, 0, "%s", err)
+	}
+	w.kernel, err = w.get(ctx, "kernel", []any{image.KernelRelease, slices.Sorted(slices.Values(image.Modules))}, report, func(dir string) error {
+		return image.FetchKernel(ctx, dir)
+	})
+	if err != nil {
+		return err
+	}
+	if err := w.openImage(ctx, report); err != nil {
+		return err
+	}
+	program, err := os.ReadFile(agent)
+	if err != nil {
+		return err
+	}
+	m := manifest{
+		Format: worldFormat, TrustDomain: w.recipe.TrustDomain, QEMU: w.host.Version, Isolation: w.isolation,
+		Kernel: w.kernel.Digest, Image: w.image.Build, Agent: fmt.Sprintf("%x", sha256.Sum256(program)),
+		Processor: libvirt.Processor(w.isolation), Packages: w.packages(), Resources: env.Resources, Setup: env.Setup.Run,
+		Datastores: env.Datastores, Inputs: w.recipe.Setup, Seeds: w.recipe.Seeds, Warm: w.recipe.Warm, Daemons: w.recipe.Daemons,
+	}
+	if len(env.Setup.Run) > 0 || len(w.recipe.Warm) > 0 || slices.ContainsFunc(w.stores, func(s datastore.Store) bool { return s.Seed.Run != "" }) {
+		m.Variables = literals(env)
+	}
+	if w.tier, err = w.get(ctx, "world", m, report, func(dir string) error { return w.build(ctx, dir, agent, report) }); err != nil {
+		return err
+	}
+	stored, err := os.ReadFile(filepath.Join(w.tier.Dir, authorityFile))
+	if err == nil {
+		w.authority, err = egress.LoadAuthority(stored)
+	}
+	return err
+}
+
+func (w *World) openImage(ctx context.Context, report func(lifecycle.Event)) (err error) {
+	declared := w.recipe.Env.Image
+	if declared.OCI == "" {
+		w.image, err = w.get(ctx, "image", []any{declared.Debian, w.packages()}, report, func(dir string) error {
+			return image.Debian(ctx, dir, declared.Debian, w.packages())
+		})
+		return err
+	}
+	oci, err := image.ResolveOCI(ctx, declared.OCI, w.provider.options.Egress.Transport(), w.credentials())
+	if errors.Is(err, image.ErrRefused) {
+		return Blocked(lifecycle.CredentialRefused, declared.Line, "%s", err)
+	}
+	if err != nil {
+		return err
+	}
+	w.imageEnv = oci.Env
+	w.image, err = w.get(ctx, "image", []any{oci.Digest, w.recipe.TrustDomain}, report, func(dir string) error { return oci.Build(ctx, dir) })
+	return err
+}
+
+func (w *World) get(ctx context.Context, name string, key any, report func(lifecycle.Event), build func(string) error) (*snapshot.Tier, error) {
+	start, digest := time.Now(), snapshot.Digest(key)
+	tier, err := w.provider.cache.Get(ctx, name, digest, func(dir string) error {
+		report(lifecycle.Event{Tier: &lifecycle.Tier{Name: name, Digest: digest, Building: true}})
+		return build(dir)
+	})
+	if err != nil {
+		return nil, err
+	}
+	used := lifecycle.Tier{Name: name, Digest: digest, Hit: tier.Hit, TookMS: time.Since(start).Milliseconds()}
+	w.tiers = append(w.tiers, used)
+	report(lifecycle.Event{Tier: &used})
+	return tier, nil
+}
+
+func (w *World) packages() []string {
+	packages := slices.Concat(w.recipe.Env.Image.Packages, w.recipe.Packages)
+	for _, s := range w.stores {
+		packages = append(packages, s.Packages(w.recipe.Env.Image.Debian)...)
+	}
+	slices.Sort(packages)
+	return slices.Compact(packages)
+}
+
+func (w *World) credentials() map[string]egress.Credential {
+	if w.recipe.Fork {
+		return nil
+	}
+	return w.provider.options.Registries
+}
+
+func (w *World) gateway(authority *egress.Authority, report func(lifecycle.Event)) *egress.Gateway {
+	return &egress.Gateway{
+		Policy: w.provider.options.Egress, Credentials: w.credentials(), Fixtures: w.recipe.Env.Fixtures, Authority: authority,
+		OnEgress: func(e lifecycle.Egress) { report(lifecycle.Event{Egress: &e}) },
+	}
+}
+
+// spec describes the guest of the world in dir, writing to its disks directly.
+func (w *World) spec(dir string) libvirt.Spec {
+	resources := w.recipe.Env.Resources
+	return libvirt.Spec{
+		Isolation: w.isolation, CPUs: resources.CPUs, Memory: int64(resources.Memory) &^ (1<<20 - 1),
+		MemoryFile: filepath.Join(dir, memoryFile),
+		Disks: []libvirt.Disk{
+			{Path: filepath.Join(w.image.Dir, image.RootFS), ReadOnly: true},
+			{Path: filepath.Join(dir, diskFile)},
+			{Path: filepath.Join(dir, runDiskFile)},
+		},
+	}
+}
+
+type spare struct {
+	*machine
+	err error
+}
+
+// Prepare starts loading forks for twins that are yet to be asked for, up to n at once.
+func (w *World) Prepare(n int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.spares) < n {
+		ready := make(chan spare, 1)
+		w.spares = append(w.spares, ready)
+		go func() { ready <- w.restore() }()
+	}
+}
+
+// fork gives a paused copy of the world.
+func (w *World) fork() (*machine, error) {
+	w.mu.Lock()
+	var ready chan spare
+	if len(w.spares) > 0 {
+		ready, w.spares = w.spares[0], w.spares[1:]
+	}
+	w.mu.Unlock()
+	if ready == nil {
+		s := w.restore()
+		return s.machine, s.err
+	}
+	s := <-ready
+	return s.machine, s.err
+}
+
+func (w *World) restore() spare {
+	spec := w.spec(w.tier.Dir)
+	for i := range spec.Disks[1:] {
+		spec.Disks[1+i].Overlay = filepath.Join(w.tier.Dir, overlayFile)
+	}
+	m, err := w.create(spec)
+	if err != nil {
+		return spare{err: err}
+	}
+	ctx, cancel := m.within(context.Background(), bootTimeout)
+	defer cancel()
+	if err := m.domain.Load(ctx, filepath.Join(w.tier.Dir, stateFile)); err != nil {
+		w.tier.Discard()
+		return spare{err: errors.Join(err, m.destroy())}
+	}
+	return spare{machine: m}
+}
+
+func (w *World) create(spec libvirt.Spec) (m *machine, err error) {
+	m = &machine{isolation: w.isolation, console: &tail{}}
+	m.domain, err = w.host.Create(spec, m.console)
+	return m, err
+}
+
+// Patience scales a timeout to this world's isolation.
+func (w *World) Patience(d time.Duration) time.Duration { return patience(w.isolation, d) }
+
+// Close destroys the spare forks and releases the tiers. Twins must be destroyed first.
+func (w *World) Close() {
+	for _, ready := range w.spares {
+		if s := <-ready; s.err == nil {
+			_ = s.destroy() // What survives is reaped with this process's folder.
+		}
+	}
+	w.spares = nil
+	for _, tier := range []*snapshot.Tier{w.kernel, w.image, w.tier} {
+		if tier != nil {
+			tier.Release()
+		}
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,276 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"certus/config"
+	"certus/sandbox/datastore"
+	"certus/sandbox/egress"
+	"certus/sandbox/image"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/wire"
+)
+
+// builder is a world's guest while it is being provisioned.
+type builder struct {
+	*World
+	m      *machine
+	report func(lifecycle.Event)
+}
+
+// build boots a guest, provisions it and leaves its snapshot in dir.
+func (w *World) build(ctx context.Context, dir, agent string, report func(lifecycle.Event)) (err error) {
+	stored, err := egress.NewAuthority()
+	if err != nil {
+		return err
+	}
+	authority, err := egress.LoadAuthority(stored)
+	if err != nil {
+		return err
+	}
+	spec, size := w.spec(dir), int64(w.recipe.Env.Resources.Disk)&^(1<<20-1)
+	spec.Kernel, spec.Initramfs = filepath.Join(w.kernel.Dir, image.Kernel), filepath.Join(dir, "initramfs")
+	defer os.Remove(spec.Initramfs)
+	err = cmp.Or(
+		os.WriteFile(filepath.Join(dir, authorityFile), stored, 0o600),
+		image.Initramfs(spec.Initramfs, w.kernel.Dir, agent),
+		image.Disk(ctx, filepath.Join(dir, diskFile), size),
+		image.Disk(ctx, filepath.Join(dir, runDiskFile), size),
+		image.Overlay(ctx, filepath.Join(dir, overlayFile), size),
+	)
+	if err != nil {
+		return err
+	}
+	m, err := w.create(spec)
+	if err != nil {
+		return Blocked(lifecycle.IsolationUnavailable, 0, "no guest could be started: %s", err)
+	}
+	defer func() { err = cmp.Or(err, m.destroy()) }()
+	if err := (builder{w, m, report}).provision(ctx, authority); err != nil {
+		failure := classify(ctx, err, lifecycle.ImageFailed, w.recipe.Env.Image.Line)
+		if failure.Reason == lifecycle.GuestLost {
+			failure.Console = m.console.String()
+		}
+		return failure
+	}
+	return m.domain.Save(ctx, filepath.Join(dir, stateFile))
+}
+
+func (b builder) provision(ctx context.Context, authority *egress.Authority) error {
+	if err := b.m.domain.Resume(); err != nil {
+		return err
+	}
+	if err := b.m.awaitIdle(ctx); err != nil {
+		return err
+	}
+	if _, err := b.m.wake(ctx); err != nil {
+		return err
+	}
+	gateway := b.gateway(authority, b.report)
+	go gateway.Serve(b.m.session)
+	trust := func(ctx context.Context) error { return b.trust(ctx, authority) }
+	for _, step := range []func(context.Context) error{
+		trust, b.install, trust, b.startDatastores, b.setup, b.seed, b.warm, b.clear,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	gateway.EndProvisioning()
+	for _, d := range b.recipe.Daemons {
+		if err := b.startDaemon(ctx, d); err != nil {
+			return fmt.Errorf("start %s: %w", d.Name, err)
+		}
+	}
+	return b.m.park(ctx)
+}
+
+// trust gives the guest the host's roots, as any machine behind a company's
+// proxy needs, and opens the way out.
+func (b builder) trust(ctx context.Context, authority *egress.Authority) error {
+	roots, err := os.ReadFile(cmp.Or(os.Getenv("SSL_CERT_FILE"), provisioningRoots))
+	if err != nil {
+		return fmt.Errorf("read the host's certificate authorities: %w", err)
+	}
+	files := Files(map[string][]byte{
+		provisioningRoots: slices.Concat(roots, []byte("\n"), authority.Certificate()),
+		fixtureRoot:       authority.Certificate(),
+	})
+	return cmp.Or(
+		b.m.unpack(ctx, wire.Unpack{Dir: "/", User: wire.Root}, files),
+		b.m.listen(ctx, b.provider.options.Egress.Ports()),
+	)
+}
+
+func (b builder) system(user wire.User, script string) wire.Command {
+	return wire.Command{Run: script, User: user, Env: systemVariables(b.imageEnv).list()}
+}
+
+// provisioningVariables is the environment of setup, seed and build commands.
+func (w *World) provisioningVariables() Variables {
+	return appVariables(w.imageEnv, provisioningRoots).with(expand(literals(w.recipe.Env), w.stores))
+}
+
+func (b builder) repository(script string) wire.Command {
+	return wire.Command{Run: script, Dir: wire.Workspace, Env: b.provisioningVariables().list()}
+}
+
+// install adds packages to an OCI image, whose package manager may only run in a guest.
+func (b builder) install(ctx context.Context) error {
+	declared, packages := b.recipe.Env.Image, strings.Join(b.packages(), " ")
+	if declared.OCI == "" {
+		return nil
+	}
+	j := job{name: "image", shown: "sh", command: b.system(wire.Root, "true"), line: declared.Line, reason: lifecycle.ImageFailed}
+	if packages != "" {
+		j.shown = "install " + packages
+		j.command.Run = `set -e
+if command -v apk >/dev/null; then exec apk add --no-cache ` + packages + `; fi
+printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
+chmod +x /usr/sbin/policy-rc.d
+export DEBIAN_FRONTEND=noninteractive
+apt-get update -qq
+apt-get install -y -qq --no-install-recommends ` + packages
+	}
+	return b.m.provision(ctx, j, b.report)
+}
+
+func (b builder) startDatastores(ctx context.Context) error {
+	for _, s := range b.stores {
+		bounded, cancel := context.WithTimeout(ctx, b.Patience(datastoreTimeout))
+		err := b.startDatastore(bounded, s)
+		cancel()
+		if err == nil {
+			continue
+		}
+		failure := classify(ctx, fmt.Errorf("the datastore %s did not start: %w", s.Name, err), lifecycle.DatastoreFailed, s.Line)
+		if logs, _ := b.m.collect(ctx, []string{s.Log()}); len(logs) == 1 {
+			var end tail
+			_, _ = end.Write(logs[0].Data)
+			failure.Processes = append(failure.Processes, lifecycle.Postmortem{Name: s.Name, Command: string(s.Kind), Line: s.Line, Stderr: end.String()})
+		}
+		return failure
+	}
+	return nil
+}
+
+func (b builder) startDatastore(ctx context.Context, s datastore.Store) error {
+	step := func(shown string, c wire.Command) error {
+		return b.m.provision(ctx, job{name: s.Name, shown: shown, command: c, line: s.Line, reason: lifecycle.DatastoreFailed}, b.report)
+	}
+	if err := b.checkVersion(ctx, s); err != nil {
+		return err
+	}
+	if s.Kind != config.SQLite {
+		if err := step("start "+string(s.Kind), b.system(wire.Root, s.Prepare())); err != nil {
+			return err
+		}
+		server := b.system(wire.Daemon, s.Serve())
+		server.Log = s.Log()
+		if _, err := b.m.run(ctx, server, io.Discard, io.Discard); err != nil {
+			return err
+		}
+		if err := b.m.awaitPort(ctx, s.Port); err != nil {
+			return err
+		}
+	}
+	if err := step("create the database", b.system(wire.App, s.Create())); err != nil {
+		return err
+	}
+	_, err := b.m.store(ctx, wire.StoreCall{Op: wire.StoreWake, Store: s.Address()})
+	return err
+}
+
+// checkVersion refuses to stand one version in for another.
+func (b builder) checkVersion(ctx context.Context, s datastore.Store) error {
+	if s.Version == "" {
+		return nil
+	}
+	var said tail
+	if _, err := b.m.run(ctx, b.system(wire.Daemon, s.VersionCommand()), &said, &said); err != nil {
+		return err
+	}
+	if has := regexp.MustCompile(`\d+(\.\d+)+`).FindString(said.String()); !strings.HasPrefix(has+".", s.Version+".") {
+		return Blocked(lifecycle.DatastoreFailed, s.Line, "%s asks for %s %s, and the image's release has %s: change the release, or the version",
+			s.Name, s.Kind, s.Version, cmp.Or(has, "none"))
+	}
+	return nil
+}
+
+func (b builder) setup(ctx context.Context) error {
+	if err := b.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace}, b.recipe.Setup.Archive); err != nil {
+		return err
+	}
+	for _, c := range b.recipe.Env.Setup.Run {
+		if err := b.m.provision(ctx, job{name: "setup", command: b.repository(c.Run), line: c.Line, reason: lifecycle.SetupFailed}, b.report); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b builder) seed(ctx context.Context) error {
+	for _, inputs := range b.recipe.Seeds {
+		if err := b.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace}, inputs.Archive); err != nil {
+			return err
+		}
+	}
+	for _, s := range b.stores {
+		j := job{name: "seed " + s.Name, command: b.repository(s.Seed.Run), line: s.Line, reason: lifecycle.SeedFailed}
+		if s.Seed.File != "" {
+			j.command.Run, j.shown = s.Load(), s.Seed.File
+		}
+		if j.command.Run == "" {
+			continue
+		}
+		if err := b.m.provision(ctx, j, b.report); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fillPageCache reads the interpreters and their libraries, so that no twin waits for the disk.
+const fillPageCache = `for program in python3 node; do cat "$(command -v $program)"; done </dev/null >/dev/null 2>&1
+find /usr/lib/python3* /usr/local/lib/python3* ~/.local/lib -name test -prune -o -name tests -prune -o \
+	-type f \( -name '*.pyc' -o -name '*.so' \) -size -4M -print0 2>/dev/null | head -z -n 2500 | xargs -0 cat >/dev/null`
+
+func (b builder) warm(ctx context.Context) error {
+	for _, script := range append([]string{fillPageCache}, b.recipe.Warm...) {
+		err := b.m.provision(ctx, job{name: "warm", shown: "warm the caches", command: b.repository(script), reason: lifecycle.SetupFailed}, b.report)
+		if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok && failure.Reason != lifecycle.SetupFailed {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// clear takes the repository's files back out.
+func (b builder) clear(ctx context.Context) error {
+	inputs := sortedKeys(b.recipe.Setup.Objects)
+	for _, seed := range b.recipe.Seeds {
+		inputs = append(inputs, sortedKeys(seed.Objects)...)
+	}
+	return b.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: inputs}, nil)
+}
+
+func (b builder) startDaemon(ctx context.Context, d Daemon) error {
+	b.report(lifecycle.Event{Process: &lifecycle.Process{Name: d.Name, Health: lifecycle.Started}})
+	ctx, cancel := context.WithTimeout(ctx, b.Patience(2*datastoreTimeout))
+	defer cancel()
+	c := b.system(wire.Daemon, d.Run)
+	c.Log = wire.DataDir + "/" + d.Name + ".out"
+	if _, err := b.m.run(ctx, c, io.Discard, io.Discard); err != nil {
+		return err
+	}
+	return d.Await(ctx, b.m.dial)
+}
