@@ -1,9 +1,28 @@
 package cli
 
-import "certus/engine/ledger"
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"certus/engine/ledger"
+)
 
 // RecordCommands read and check stored runs.
-type RecordCommands struct{}
+type RecordCommands struct {
+	Show   showCommand   `cmd:"" help:"Show a stored run with its twins side by side, or list the runs."`
+	Export exportCommand `cmd:"" help:"Write a run to an archive that anyone can verify."`
+	Debt   debtCommand   `cmd:"" help:"List what was merged unproved, and what each item waits for."`
+	Key    keyCommands   `cmd:"" help:"Manage the key that signs verdicts."`
+}
 
 func openLedger() (*ledger.Store, error) {
 	dir, err := dataDir()
@@ -11,4 +30,126 @@ func openLedger() (*ledger.Store, error) {
 		return nil, err
 	}
 	return ledger.Open(dir)
+}
+
+// withRun reads the run that a user named: an archive, the path of a run's
+// folder, or the ID of a run in the store.
+func withRun(name string, use func(*ledger.Store, *ledger.Stored) error) error {
+	store, err := openLedger()
+	if err != nil {
+		return err
+	}
+	var files fs.FS
+	switch info, err := os.Stat(name); {
+	case !isPath(name, info):
+		stored, err := store.Load(name)
+		if err != nil {
+			return printable(err)
+		}
+		return printable(use(store, stored))
+	case err != nil:
+		return err
+	case info.IsDir():
+		files = os.DirFS(name)
+	default:
+		archive, err := zip.OpenReader(name)
+		if err != nil {
+			return fmt.Errorf("%s is not an archive from `certus export`: %w", name, err)
+		}
+		defer archive.Close()
+		files = archive
+	}
+	stored, err := ledger.Read(files)
+	if err != nil {
+		return printable(fmt.Errorf("%s: %w", name, err))
+	}
+	return printable(use(store, stored))
+}
+
+// isPath tells a path from a run's ID, which has no dot or slash.
+func isPath(name string, info fs.FileInfo) bool {
+	return strings.ContainsAny(name, "./") || info != nil && !info.IsDir()
+}
+
+// printable keeps a stranger's archive from writing to the terminal through an error.
+func printable(err error) error {
+	if _, isExit := errors.AsType[exitCode](err); err == nil || isExit {
+		return err
+	}
+	return errors.New(harmless(err.Error()))
+}
+
+func printJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+type showCommand struct {
+	Name string `arg:"" optional:"" name:"run" help:"A run's ID, a unique prefix of one, or an archive."`
+	JSON bool   `help:"Print the latest verdict as JSON." xor:"format"`
+}
+
+func (c *showCommand) Run(ctx context.Context, term terminal) error {
+	if c.Name == "" {
+		return c.list(ctx, term)
+	}
+	return withRun(c.Name, func(store *ledger.Store, stored *ledger.Stored) error {
+		switch {
+		case !c.JSON:
+			printRun(term.out, stored)
+			return nil
+		case stored.Sealed() != nil:
+			return stored.Sealed()
+		default:
+			return printJSON(term.out, stored.Verdicts[len(stored.Verdicts)-1])
+		}
+	})
+}
+
+func (c *showCommand) list(ctx context.Context, term terminal) error {
+	store, err := openLedger()
+	switch {
+	case err != nil:
+		return err
+	case c.JSON:
+		return errors.New("--json needs a run; `certus show` lists them")
+	}
+	runs, err := store.List()
+	if err == nil {
+		printRuns(term.out, runs)
+	}
+	return err
+}
+
+type exportCommand struct {
+	Name   string `arg:"" name:"run" help:"A run's ID, or a unique prefix of one."`
+	Output string `short:"o" help:"The file to write. The default is certus-RUN.zip." placeholder:"FILE"`
+}
+
+func (c *exportCommand) Run(term terminal) error {
+	store, err := openLedger()
+	if err != nil {
+		return err
+	}
+	stored, err := store.Load(c.Name)
+	if err != nil {
+		return printable(err)
+	}
+	path := cmp.Or(c.Output, "certus-"+stored.Run.Header.Run+".zip")
+	// A failure must leave neither half an archive nor an older one damaged.
+	temp, err := os.CreateTemp(filepath.Dir(path), ".certus-export-*")
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	defer os.Remove(temp.Name())
+	if err := cmp.Or(stored.Export(temp), temp.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temp.Name(), path); err != nil {
+		return err
+	}
+	fmt.Fprintln(term.out, path)
+	return nil
 }

@@ -1,14 +1,80 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"certus/engine/change"
 	"certus/engine/debt"
 	"certus/engine/record"
+	"certus/engine/verdict"
 )
+
+type debtCommand struct {
+	Base   string `help:"List a local repository's debt, as merged into this branch." placeholder:"REV" xor:"source"`
+	Repo   string `help:"The local repository, with --base." default:"." placeholder:"DIR"`
+	Config string `help:"List the debt of the server that this file configures." type:"existingfile" placeholder:"FILE" xor:"source"`
+	JSON   bool   `help:"Print JSON: each repository's items, by its name."`
+}
+
+func (c *debtCommand) Run(ctx context.Context, term terminal) error {
+	open, err := c.load(ctx)
+	if err != nil {
+		return err
+	}
+	owing := map[string][]record.Debt{}
+	for repository, items := range open {
+		if len(items) > 0 {
+			owing[repository] = items
+		}
+	}
+	switch {
+	case c.JSON:
+		return printJSON(term.out, owing)
+	case len(owing) > 0:
+		printDebt(term.out, owing, time.Now())
+	case c.Base == "":
+		fmt.Fprintln(term.out, "No server has recorded open debt here. For a local repository, use --base BRANCH.")
+	default:
+		fmt.Fprintln(term.out, "No open debt.")
+	}
+	return nil
+}
+
+func (c *debtCommand) load(ctx context.Context) (map[string][]record.Debt, error) {
+	if c.Base == "" && c.Repo != "." {
+		return nil, errors.New("--repo needs --base, the branch that changes merge into")
+	}
+	if c.Base == "" {
+		return serverDebt(ctx, c.Config)
+	}
+	dir, err := filepath.Abs(c.Repo)
+	if err != nil {
+		return nil, err
+	}
+	items, err := localDebt(ctx, dir, c.Base)
+	return map[string][]record.Debt{dir: items}, err
+}
+
+func printDebt(w io.Writer, open map[string][]record.Debt, now time.Time) {
+	table := newTable(w)
+	defer table.Flush()
+	for _, repository := range slices.Sorted(maps.Keys(open)) {
+		row(table, repository)
+		row(table, "  FEATURE", "AGE", "WAITS FOR", "RUN", "STATEMENT")
+		for _, d := range open[repository] {
+			row(table, "  "+d.Feature, verdict.Span(now.Sub(d.Since)), cmp.Or(string(d.Frontier), "a proof"), d.Run, d.Statement)
+			row(table, "", "", "", "", "("+d.Reason+")")
+		}
+	}
+}
 
 // localDebt returns a local repository's open debt. With no forge to announce
 // merges, a stored run counts as merged once its HEAD is part of the target.

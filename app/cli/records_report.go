@@ -54,12 +54,16 @@ func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 
 
 // printVerdict writes the short report: the verdict, why, and what to do next.
 func printVerdict(w io.Writer, run *record.Run, v record.Verdict) {
+	printReport(w, run, v, reportFindings)
+}
+
+func printReport(w io.Writer, run *record.Run, v record.Verdict, maxFindings int) {
 	rowf(w, "%s  %s", v.Status, v.Headline)
 	if v.BootFailure != nil {
 		printBootFailure(w, v.BootFailure)
 	}
 	printObligations(w, run, v)
-	printFindings(w, v.Findings)
+	printFindings(w, v.Findings, maxFindings)
 
 	fmt.Fprintln(w)
 	table := newTable(w)
@@ -162,16 +166,16 @@ func printTail(w io.Writer, stream, text string) {
 	}
 }
 
-func printFindings(w io.Writer, findings []record.Finding) {
+func printFindings(w io.Writer, findings []record.Finding, limit int) {
 	if len(findings) == 0 {
 		return
 	}
 	fmt.Fprintln(w, "\nFindings, which do not affect the verdict")
-	for _, f := range findings[:min(len(findings), reportFindings)] {
+	for _, f := range findings[:min(len(findings), limit)] {
 		printFinding(w, f)
 	}
-	if more := len(findings) - reportFindings; more > 0 {
-		rowf(w, "  and %d more", more)
+	if more := len(findings) - limit; more > 0 {
+		rowf(w, "  and %d more, which `certus show` lists", more)
 	}
 }
 

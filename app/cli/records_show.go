@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"certus/engine/ledger"
+	"certus/engine/record"
+)
+
+// cellRunes bounds one twin's column.
+const cellRunes = 56
+
+// printRuns lists stored runs, newest first.
+func printRuns(w io.Writer, runs []ledger.Summary) {
+	if len(runs) == 0 {
+		fmt.Fprintln(w, "No runs yet. `certus run --base BRANCH` makes one.")
+		return
+	}
+	table := newTable(w)
+	defer table.Flush()
+	row(table, "RUN", "STATUS", "STARTED", "REPOSITORY", "CHANGE")
+	for _, r := range runs {
+		h := r.Header
+		status, about := "unfinished", cmp.Or(h.PullRequest.Title, shortCommit(h.Head))
+		if r.Err != nil {
+			status, about = "unreadable", r.Err.Error()
+		} else if r.Verdict != nil {
+			status = string(r.Verdict.Status)
+		}
+		row(table, h.Run, status, h.Started.Local().Format(time.DateTime), h.Repository, about)
+	}
+}
+
+// printRun writes a run in full: the twins side by side, and then its verdict.
+func printRun(w io.Writer, stored *ledger.Stored) {
+	run, h := stored.Run, stored.Run.Header
+	rowf(w, "Run %s of %s, started %s", h.Run, h.Repository, h.Started.Local().Format(time.DateTime))
+	rowf(w, "BASE %s, HEAD %s  %s", shortCommit(h.Base), shortCommit(h.Head), h.PullRequest.Title)
+	for _, c := range run.Claims {
+		printTwins(w, stored, c)
+	}
+	fmt.Fprintln(w)
+	if stored.Sealed() != nil {
+		fmt.Fprintln(w, "No verdict: the run is still going, or was interrupted.")
+		return
+	}
+	for i, old := range stored.Verdicts[:len(stored.Verdicts)-1] {
+		rowf(w, "Verdict %d, since amended: %s  %s", i+1, old.Status, old.Headline)
+	}
+	latest := stored.Verdicts[len(stored.Verdicts)-1]
+	printReport(w, run, latest, len(latest.Findings))
+}
+
+// printTwins shows a claim's first repeat, and each later one that read differently.
+func printTwins(w io.Writer, stored *ledger.Stored, c record.Claim) {
+	trials := stored.Run.TrialsOf(c)
+	var shown []string
+	for _, t := range trials {
+		outcomes := ""
+		for _, ob := range c.Obligations {
+			outcomes += fmt.Sprintln(t.Base.Readings[ob.ID].Outcome, t.Head.Readings[ob.ID].Outcome)
+		}
+		if slices.Contains(shown, outcomes) || len(t.Base.Steps)+len(t.Head.Steps) == 0 {
+			continue
+		}
+		shown = append(shown, outcomes)
+		fmt.Fprintln(w)
+		rowf(w, "%s, repeat %d of %d", claimTitle(c), t.Repeat, len(trials))
+		printTrial(w, stored.Blobs, c, t)
+	}
+}
+
+func printTrial(w io.Writer, blobs record.Blobs, c record.Claim, t *record.Trial) {
+	table := newTable(w)
+	defer table.Flush()
+	base := "BASE"
+	if c.Control != "" {
+		base = "BASE (" + shortCommit(c.Control) + ", where the debt arose)"
+	}
+	row(table, "", base, "HEAD", "EXPECTED")
+	// The last cell is never empty, or the columns would restart.
+	twins := func(label, base, head, expected string) {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cell(label), cell(base), cell(head), cell(expected))
+	}
+	for _, step := range c.Plan {
+		twins(fmt.Sprintf("  %s %s", step.Boundary(), step.ID),
+			observed(blobs, t.Base.Steps[step.ID].Observation), observed(blobs, t.Head.Steps[step.ID].Observation), "")
+	}
+	for _, ob := range c.Obligations {
+		base, head := t.Base.Readings[ob.ID], t.Head.Readings[ob.ID]
+		if base.Outcome == "" && head.Outcome == "" {
+			continue
+		}
+		twins("  obligation "+ob.ID, outcomeOf(base), outcomeOf(head), "")
+		var done []record.Measurement
+		for _, m := range slices.Concat(head.Measurements, base.Measurements) {
+			same := func(other record.Measurement) bool { return other.Name == m.Name && other.Expected == m.Expected }
+			if !slices.ContainsFunc(done, same) {
+				done = append(done, m)
+				twins("    "+m.Name, measured(base, same), measured(head, same), m.Expected)
+			}
+		}
+	}
+}
+
+func outcomeOf(r record.Reading) string {
+	if r.Outcome == record.Satisfied || r.Outcome == record.Refuted {
+		return fmt.Sprintf("%s, grade %s", r.Outcome, r.Grade)
+	}
+	return cmp.Or(r.Reason, string(r.Outcome), "not read")
+}
+
+func measured(r record.Reading, match func(record.Measurement) bool) string {
+	i := slices.IndexFunc(r.Measurements, match)
+	if i < 0 {
+		return ""
+	}
+	mark := "✗ "
+	if r.Measurements[i].Holds {
+		mark = "✓ "
+	}
+	return mark + cmp.Or(string(r.Measurements[i].Value), "absent")
+}
+
+func observed(blobs record.Blobs, o *record.Observation) string {
+	switch {
+	case o == nil:
+		return "not driven"
+	case o.Missing != "":
+		return "missing: " + o.Missing
+	case o.Unsent != "":
+		return "not sent: " + o.Unsent
+	case o.Absent != "":
+		return "no service " + o.Absent
+	case o.HTTP != nil:
+		return fmt.Sprint(o.HTTP.Status, " ", opening(blobs, o.HTTP.Response.Body))
+	case o.Exec != nil:
+		return fmt.Sprintf("exit %d %s", o.Exec.ExitCode, cmp.Or(opening(blobs, o.Exec.Stdout), opening(blobs, o.Exec.Stderr)))
+	case o.SQL != nil:
+		return cmp.Or(o.SQL.Error, opening(blobs, o.SQL.Rows))
+	case o.Tests != nil:
+		return fmt.Sprint("exit ", o.Tests.ExitCode)
+	case o.Browser != nil:
+		return opening(blobs, o.Browser.Text)
+	case o.Assistant != nil && o.Assistant.Reply != nil:
+		return opening(blobs, *o.Assistant.Reply)
+	default:
+		return "no reply"
+	}
+}
+
+// opening returns the start of an artifact. All of it is read, since only that checks its hash.
+func opening(blobs record.Blobs, blob record.Blob) string {
+	var start strings.Builder
+	r, err := blobs.Open(blob)
+	if err == nil {
+		defer r.Close()
+		_, err = io.Copy(io.Discard, io.MultiReader(io.TeeReader(io.LimitReader(r, 8*cellRunes), &start), r))
+	}
+	if err != nil {
+		return "(artifact collected or altered)"
+	}
+	return strings.Join(strings.Fields(start.String()), " ")
+}
+
+func cell(s string) string {
+	runes := []rune(harmless(s))
+	if len(runes) > cellRunes {
+		return string(runes[:cellRunes-1]) + "…"
+	}
+	return string(runes)
+}
+
+func shortCommit(commit string) string { return commit[:min(len(commit), 12)] }
