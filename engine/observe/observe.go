@@ -198,3 +198,10 @@ func settle(node any) any {
 		return node
 	}
 }
+
+// Within looks inside data that a lookup has already given.
+func Within(data any, parts []config.Part) Value {
+	var v Value
+	v.walk(data, config.Path{Step: "$", Parts: parts})
+	return v
+}

@@ -188,10 +188,10 @@ func (x *Expression) evaluate(ctx context.Context, values []observe.Value) (resu
 	}
 }
 
-func (s *sheet) assert(ctx context.Context, x *Expression, e observe.Evidence) {
+func (s *sheet) assert(ctx context.Context, x *Expression, at func(path string) observe.Value) {
 	values := make([]observe.Value, len(x.terms))
 	for i, t := range x.terms {
-		values[i] = s.look(e, t.path.String())
+		values[i] = at(t.path.String())
 	}
 	result, why := x.evaluate(ctx, values)
 	if result == unsure {
@@ -199,8 +199,12 @@ func (s *sheet) assert(ctx context.Context, x *Expression, e observe.Evidence) {
 		return
 	}
 	for _, path := range x.Inputs() {
-		if v := e.At(path); v.State != observe.Missing {
+		if v := at(path); v.State != observe.Missing {
 			s.note(path, v, strings.TrimSpace(x.source), result)
 		}
 	}
+}
+
+func (s *sheet) assertOver(ctx context.Context, x *Expression, e observe.Evidence) {
+	s.assert(ctx, x, func(path string) observe.Value { return s.look(e, path) })
 }

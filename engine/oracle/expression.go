@@ -32,6 +32,14 @@ const (
 	maxFanOut = 4096
 )
 
+// ErrUnexpressible marks an assertion that is beyond the language or its cost
+// ceiling, as opposed to one that is malformed or reads the wrong evidence.
+var ErrUnexpressible = errors.New("beyond the expression language")
+
+type unexpressible struct{ error }
+
+func (unexpressible) Is(target error) bool { return target == ErrUnexpressible }
+
 // Expression is a compiled CEL assertion. It is not safe for concurrent use.
 type Expression struct {
 	source  string
@@ -87,15 +95,17 @@ func Compile(source string, plan []config.Step) (*Expression, error) {
 	}
 	checked, issues := env.Check(parsed)
 	switch {
-	case issues.Err() != nil:
+	case issues.Err() != nil && len(x.terms) == 0:
 		return nil, firstIssue(issues)
+	case issues.Err() != nil:
+		return nil, unexpressible{firstIssue(issues)}
 	case len(x.terms) == 0:
 		return nil, errors.New("the expression reads no evidence")
 	case !checked.OutputType().IsAssignableType(cel.BoolType):
 		return nil, fmt.Errorf("the expression gives %s, not true or false", checked.OutputType())
 	}
 	if cost, err := env.EstimateCost(checked, sizes{}); err != nil || cost.Max > MaxCost {
-		return nil, errors.Join(err, fmt.Errorf("the expression's estimated cost passes the ceiling of %d", MaxCost))
+		return nil, unexpressible{fmt.Errorf("the expression's estimated cost passes the ceiling of %d", MaxCost)}
 	}
 	if x.program, err = env.Program(checked, cel.CostLimit(maxSteps), cel.InterruptCheckFrequency(100)); err != nil {
 		return nil, err
@@ -157,7 +167,7 @@ func (r *rewriter) visit(e ast.Expr, bound []string) {
 			e.SetKindCase(ast.NewExprFactory().NewCall(e.ID(), name, children...))
 		}
 		if name := call.FunctionName(); name == "replace" || name == "join" {
-			r.err = fmt.Errorf("%s is not available, since the size of its result has no bound", name)
+			r.err = unexpressible{fmt.Errorf("%s is not available, since the size of its result has no bound", name)}
 		}
 	case ast.ListKind:
 		children = e.AsList().Elements()

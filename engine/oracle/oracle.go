@@ -56,9 +56,13 @@ func instrument(ctx context.Context, o record.Oracle, plan []config.Step, all []
 		}), err
 	case record.LanguagePreserves:
 		return func(t Twins) Readings { return preserves(o.Inputs, t, all) }, nil
+	case record.LanguageGraph:
+		var g Graph
+		err := json.Unmarshal([]byte(o.Source), &g)
+		return g.read, err
 	default:
 		x, err := Compile(o.Source, plan)
-		return each(func(s *sheet, e observe.Evidence) { s.assert(ctx, x, e) }), err
+		return each(func(s *sheet, e observe.Evidence) { s.assertOver(ctx, x, e) }), err
 	}
 }
 
@@ -79,7 +83,7 @@ func Holds(until config.Until, e observe.Evidence) bool {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), untilLimit)
 		defer cancel()
-		s.assert(ctx, x, e)
+		s.assertOver(ctx, x, e)
 	}
 	return s.reading().Outcome == record.Satisfied
 }

@@ -1,0 +1,125 @@
+package admit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+
+	"certus/engine/oracle"
+	"certus/engine/record"
+)
+
+// Probe tries a program on altered copies of real evidence. Naming an input is
+// not using it: each must move a measurement, and something must keep the
+// program from being satisfied. canRefute says that real evidence already has.
+//
+// Every copy is tried whatever the answers, so a caller can collect them first.
+func Probe(inputs []string, values []any, canRefute bool, try func([]any) record.Reading) error {
+	original := try(values)
+	var unused []string
+	for i, input := range inputs {
+		used := false
+		for _, alter := range []alteration{shift, blank, sink} {
+			altered := slices.Clone(values)
+			altered[i] = alter.apply(values[i])
+			reading := try(altered)
+			used = used || !reflect.DeepEqual(reading, original)
+			canRefute = canRefute || reading.Outcome != record.Satisfied
+		}
+		if !used {
+			unused = append(unused, input)
+		}
+	}
+	switch {
+	case original.Outcome == record.Unreadable:
+		return nil
+	case len(unused) > 0:
+		return fmt.Errorf("the oracle measures the same whatever %s holds", strings.Join(unused, " or "))
+	case !canRefute && original.Outcome == record.Satisfied:
+		return errors.New("the oracle is satisfied by BASE, by HEAD and by altered evidence alike")
+	}
+	return nil
+}
+
+// alteration changes values and keeps their types, so that a program cannot
+// pass for sensitive by failing to parse.
+type alteration int
+
+const (
+	shift alteration = iota // numbers up, text longer, lists longer
+	blank                   // zero and empty
+	sink                    // numbers down, text and lists reversed
+)
+
+func (a alteration) apply(value any) any {
+	switch value := value.(type) {
+	case bool:
+		return !value
+	case json.Number:
+		f, _ := value.Float64()
+		n, _ := big.NewFloat(max(min(f, 1e15), -1e15)).Int64()
+		return json.Number(fmt.Sprint([]int64{max(n, -n)*2 + 1009, 0, -max(n, -n) - 1009}[a]))
+	case string:
+		return a.text(value)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = a.apply(item)
+		}
+		if a == sink {
+			slices.Reverse(items)
+		}
+		longer := append(slices.Clone(items), items...)
+		if len(items) == 0 {
+			longer = []any{map[string]any{}}
+		}
+		return [][]any{longer, {}, items}[a]
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for key, item := range value {
+			object[key] = a.apply(item)
+		}
+		return object
+	default:
+		return "altered"
+	}
+}
+
+func (a alteration) text(text string) string {
+	if decoded, err := oracle.DecodeImage(text); err == nil {
+		return a.image(decoded)
+	}
+	var data any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	if decoder.UseNumber(); json.Valid([]byte(text)) && decoder.Decode(&data) == nil {
+		altered, _ := json.Marshal(a.apply(data)) // it was JSON
+		return string(altered)
+	}
+	reversed := []rune(text)
+	slices.Reverse(reversed)
+	return []string{text + text + "altered\n", "", string(reversed)}[a]
+}
+
+func (a alteration) image(source image.Image) string {
+	bounds := source.Bounds()
+	if a == shift {
+		bounds.Max = bounds.Max.Add(image.Pt(1, 1))
+	}
+	altered := image.NewNRGBA(bounds)
+	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
+		for x := bounds.Min.X; x < bounds.Max.X; x++ {
+			c := color.NRGBAModel.Convert(source.At(x, y)).(color.NRGBA)
+			altered.SetNRGBA(x, y, []color.NRGBA{c, {A: 255}, {^c.R, ^c.G, ^c.B, 255}}[a])
+		}
+	}
+	var out strings.Builder
+	_ = png.Encode(&out, altered) // a builder takes any image with an area
+	return out.String()
+}

@@ -1,0 +1,194 @@
+// Package assess takes a claim's trials to readings: synthesis builds each
+// oracle, the gate admits it, the cage runs it and the challenger runs it again.
+// It is also the planner that grants or declines a request for an experiment.
+package assess
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"certus/engine/admit"
+	"certus/engine/cage"
+	"certus/engine/model/chat"
+	"certus/engine/oracle"
+	"certus/engine/record"
+	"certus/engine/redact"
+	"certus/engine/synth"
+	"certus/sandbox/lifecycle"
+)
+
+// Options configures an Assessor. The zero value reads everything that needs
+// no model, compiler or guest.
+type Options struct {
+	// Cache is a folder in which the compiler of Go checkers keeps its cache.
+	Cache string
+	// Model writes oracles for bare statements, and drafts claims.
+	Model chat.Asker
+	// Guests runs native checkers.
+	Guests cage.Guests
+	// CPU is the ceiling on one caged process. Zero means cage.DefaultCPU.
+	CPU time.Duration
+}
+
+// Broker is the writer of a run's ledger.
+type Broker interface {
+	record.Blobs
+	Append(record.Entry)
+	Put(scope record.Scope, name, mediaType string, data []byte) record.Blob
+	Run() *record.Run
+	Redactor() *redact.Redactor
+}
+
+// Assessor is safe for concurrent use on different claims.
+type Assessor struct {
+	options Options
+	// key signs native bundles. The ledger holds its public half, so the run's
+	// own signature vouches for it.
+	key ed25519.PrivateKey
+}
+
+// New returns an Assessor.
+func New(options Options) *Assessor {
+	_, key, _ := ed25519.GenerateKey(nil) // the system's randomness cannot fail
+	return &Assessor{options: options, key: key}
+}
+
+// WithGuests returns an Assessor that runs native checkers in guests.
+func (a *Assessor) WithGuests(guests cage.Guests) *Assessor {
+	with := *a
+	with.options.Guests = guests
+	return &with
+}
+
+// assessment is one call of Assess.
+type assessment struct {
+	*Assessor
+	broker Broker
+	run    *record.Run
+	claim  record.Claim
+	trials []*record.Trial
+	// manifest describes HEAD's evidence, and is only worked out if asked for.
+	manifest func() []oracle.Fact
+	// gaps holds the refusals that wait for the planner's answer.
+	gaps []synth.Result
+}
+
+// Assess appends an oracle for each of a claim's obligations that lacks one, and
+// readings for each of its trials that lacks them; every trial must have ended.
+// It may return the claim's next round, which the caller appends to the ledger
+// and runs from its first repeat. An error is a failure of Certus itself.
+func (a *Assessor) Assess(ctx context.Context, broker Broker, claim record.Claim) (experiment *record.Claim, err error) {
+	s := &assessment{Assessor: a, broker: broker, run: broker.Run(), claim: claim}
+	// The ledger's copy is redacted as the evidence is, and is what verify will see.
+	if i := slices.IndexFunc(s.run.Claims, func(c record.Claim) bool { return c.ID == claim.ID && c.Round == claim.Round }); i >= 0 {
+		s.claim = s.run.Claims[i]
+	}
+	s.trials = s.run.TrialsOf(s.claim)
+	if !slices.ContainsFunc(s.trials, driven) {
+		return nil, nil
+	}
+	s.manifest = sync.OnceValue(func() []oracle.Fact {
+		job := s.job(s.trials[slices.IndexFunc(s.trials, driven):][:1])
+		job.Describe = true
+		// Evidence that cannot be described is as good as none.
+		result, _ := cage.Run(ctx, job, broker)
+		return result.Manifest
+	})
+	for _, ob := range s.claim.Obligations {
+		if old, ok := s.run.Oracles[ob.ID]; needsOracle(ob) && (!ok || old.Round != claim.Round) {
+			s.record(s.synthesize(ctx, ob, old))
+		}
+	}
+	if err := errors.Join(ctx.Err(), s.read(ctx)); err != nil {
+		return nil, err
+	}
+	return s.plan(claim), nil
+}
+
+func needsOracle(ob record.Obligation) bool {
+	return ob.Defer == nil && ob.Invalid == "" && !ob.OverGuards
+}
+
+func driven(t *record.Trial) bool {
+	return t.Base.Reached(lifecycle.Driving) || t.Head.Reached(lifecycle.Driving)
+}
+
+func (s *assessment) record(result synth.Result) {
+	if result.Request != nil {
+		s.gaps = append(s.gaps, result)
+		return
+	}
+	s.broker.Append(record.Entry{Oracle: &result.Oracle})
+}
+
+// synthesize returns an admitted oracle or a refusal. Only the obligation that
+// an experiment was run for is attempted again.
+func (s *assessment) synthesize(ctx context.Context, ob record.Obligation, earlier record.Oracle) synth.Result {
+	if earlier.Obligation != "" && (earlier.Refusal == nil || !earlier.Refusal.Granted) {
+		earlier.Round = s.claim.Round
+		return synth.Result{Oracle: earlier}
+	}
+	result, ladder := synth.Start(s.claim, ob, s.manifest)
+	for {
+		if ladder != nil {
+			result = ladder.Next(ctx, s.model(s.broker), s.run.Header.Policy.MaxRung)
+		}
+		if result.Oracle.Refusal != nil {
+			return result
+		}
+		mendable, err := s.gate(ctx, &result.Oracle)
+		switch {
+		case err == nil:
+			return result
+		case ladder != nil && mendable:
+			ladder.Reject(err)
+		default:
+			result.Oracle.Refusal = &record.Refusal{Reason: err.Error()}
+			return result
+		}
+	}
+}
+
+// gate checks an oracle, builds it and seals it. mendable says that an error is
+// the source's fault, so that another source might do.
+func (s *assessment) gate(ctx context.Context, o *record.Oracle) (mendable bool, err error) {
+	// Hash what the ledger will hold.
+	o.Source = s.broker.Redactor().String(o.Source)
+	if err := admit.Check(*o, s.claim.Plan); err != nil {
+		return true, err
+	}
+	switch o.Language {
+	case record.LanguageGo:
+		if s.options.Cache == "" {
+			return false, errors.New("a Go checker needs a cache folder for its compiler")
+		}
+		module, err := cage.BuildGo(ctx, o.Source, filepath.Join(s.options.Cache, "checkers"))
+		if err != nil {
+			_, mendable = errors.AsType[*cage.StoppedError](err)
+			return mendable, err
+		}
+		o.Module = new(s.broker.Put(record.Scope{}, "checker.wasm", "application/wasm", module))
+	case record.LanguagePython:
+		if o.Lock, err = cage.Freeze(ctx, s.options.Guests, o.Lock); err != nil {
+			return false, err
+		}
+		o.Signature = admit.Sign(*o, s.key)
+	}
+	o.Digest = admit.Digest(*o)
+	return false, nil
+}
+
+func (s *assessment) job(trials []*record.Trial) cage.Job { return s.jobOver(s.claim, trials) }
+
+func (a *Assessor) jobOver(claim record.Claim, trials []*record.Trial) cage.Job {
+	job := cage.Job{Plan: claim.Plan, CPU: a.options.CPU}
+	for _, t := range trials {
+		job.Trials = append(job.Trials, cage.Trial{Base: t.Base.Steps, Head: t.Head.Steps})
+	}
+	return job
+}

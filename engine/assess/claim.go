@@ -1,0 +1,69 @@
+package assess
+
+import (
+	"certus/config"
+	"certus/engine/admit"
+	"certus/engine/oracle"
+	"certus/engine/record"
+	"certus/engine/synth"
+)
+
+// Files is one commit of a repository.
+type Files interface {
+	Read(path string) ([]byte, error)
+}
+
+// Inline puts the text of each checker's file into its claim, before the claim
+// is recorded. A guard gets BASE's text, so that a change cannot disarm one by
+// editing its checker. A file that cannot be read is refused at synthesis.
+func Inline(claims []record.Claim, base, head Files) {
+	for _, claim := range claims {
+		for i, ob := range claim.Obligations {
+			if ob.Checker == nil || ob.Checker.File == "" {
+				continue
+			}
+			files, checker := head, *ob.Checker
+			if ob.Guard {
+				files = base
+			}
+			if source, err := files.Read(checker.File); err == nil && len(source) <= admit.MaxSource {
+				checker.Source = string(source)
+			}
+			claim.Obligations[i].Checker = &checker
+		}
+	}
+}
+
+// Lint reports what synthesis and the gate would refuse in a claim, as far as
+// that shows without running anything.
+func Lint(file string, c *config.Claim) config.Problems {
+	var problems config.Problems
+	for _, step := range c.Plan {
+		if step.Until != nil && step.Until.Assert != "" {
+			if _, err := oracle.Compile(step.Until.Assert, c.Plan); err != nil {
+				problems = append(problems, config.Problem{File: file, Line: step.Line, Message: "step " + step.ID + ": until: " + err.Error()})
+			}
+		}
+	}
+	claim := record.Claim{Sentence: c.Claim, Plan: c.Plan}
+	for _, ob := range c.Obligations {
+		if ob.Defer != nil || ob.Checker != nil && ob.Checker.Source == "" {
+			continue
+		}
+		result, ladder := synth.Start(claim, record.Obligation{Obligation: ob}, func() []oracle.Fact { return nil })
+		var why string
+		switch refusal := result.Oracle.Refusal; {
+		case ladder != nil, result.Request != nil:
+		case refusal != nil:
+			why = refusal.Reason
+		default:
+			if err := admit.Check(result.Oracle, c.Plan); err != nil {
+				why = err.Error()
+			}
+		}
+		if why != "" {
+			problems = append(problems, config.Problem{File: file, Line: ob.Line, Message: "obligation " + ob.ID + ": " + why})
+		}
+	}
+	return problems
+}

@@ -1,0 +1,192 @@
+package assess
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"certus/engine/cage"
+	"certus/engine/oracle"
+	"certus/engine/record"
+	"certus/engine/synth"
+	"certus/sandbox/lifecycle"
+)
+
+// sampleEvery is how many catalogued oracles there are for each that runs twice.
+const sampleEvery = 4
+
+func isChecker(o record.Oracle) bool {
+	return o.Language == record.LanguageGo || o.Language == record.LanguagePython
+}
+
+// runsTwice picks every bespoke program, and a sample of the rest that differs
+// from run to run.
+func runsTwice(run string, o record.Oracle) bool {
+	return isChecker(o) || o.Language == record.LanguageCEL || sha256.Sum256([]byte(run + o.Digest))[0]%sampleEvery == 0
+}
+
+// tasksOf lists the claim's admitted oracles, as the ledger holds them.
+func tasksOf(run *record.Run, claim record.Claim) []cage.Task {
+	var tasks []cage.Task
+	for _, ob := range claim.Obligations {
+		if o, ok := run.Oracles[ob.ID]; ok && o.Round == claim.Round && o.Refusal == nil {
+			tasks = append(tasks, cage.Task{Oracle: o, Obligation: ob})
+		}
+	}
+	return tasks
+}
+
+// read takes the readings that the claim's trials lack.
+func (s *assessment) read(ctx context.Context) error {
+	tasks := tasksOf(s.broker.Run(), s.claim)
+	trials := slices.DeleteFunc(slices.Clone(s.trials), func(t *record.Trial) bool {
+		return !slices.ContainsFunc(tasks, func(task cage.Task) bool { return t.Head.Readings[task.Oracle.Obligation].Outcome == "" })
+	})
+	if len(trials) == 0 {
+		return nil
+	}
+	// A new repeat can show that an earlier difference was only noise.
+	if slices.ContainsFunc(tasks, func(t cage.Task) bool { return t.Oracle.Language == record.LanguagePreserves }) {
+		trials = s.trials
+	}
+	job := s.job(trials)
+	probed, twice := slices.Clone(tasks), []cage.Task{}
+	for i, task := range tasks {
+		probed[i].Probe = isChecker(task.Oracle) || task.Oracle.Model != ""
+		if runsTwice(s.run.Header.Run, task.Oracle) {
+			twice = append(twice, task)
+		}
+	}
+	// The first execution, the second and the challenger's share nothing.
+	var executions [3]map[string]execution
+	group, ctx := errgroup.WithContext(ctx)
+	for i, batch := range [][]cage.Task{probed, twice, tasks} {
+		group.Go(func() (err error) {
+			executions[i], err = s.execute(ctx, job, batch, s.broker)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, task := range tasks {
+		s.settle(task, trials, executions)
+	}
+	return nil
+}
+
+// execution is one run of one oracle over some trials.
+type execution struct {
+	cage.TaskResult
+	// stopped says why it measured nothing.
+	stopped string
+}
+
+func (e execution) digest() string { return digestOf(e.Readings) }
+
+func digestOf(v any) string {
+	data, _ := json.Marshal(v) // it was read from JSON
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+}
+
+// execute runs the catalogued tasks in one process, and each checker in its own.
+// If the shared process is stopped, its tasks are run apart, so that one oracle's
+// ceiling takes no other with it.
+func (a *Assessor) execute(ctx context.Context, job cage.Job, tasks []cage.Task, blobs record.Blobs) (map[string]execution, error) {
+	var batches [][]cage.Task
+	var shared []cage.Task
+	for _, task := range tasks {
+		if isChecker(task.Oracle) {
+			batches = append(batches, []cage.Task{task})
+		} else {
+			shared = append(shared, task)
+		}
+	}
+	if len(shared) > 0 {
+		batches = append(batches, shared)
+	}
+	done := map[string]execution{}
+	for ; len(batches) > 0; batches = batches[1:] {
+		job.Tasks = batches[0]
+		var result cage.Result
+		var err error
+		if job.Tasks[0].Oracle.Language == record.LanguagePython {
+			result, err = cage.RunNative(ctx, a.options.Guests, job, blobs)
+		} else {
+			result, err = cage.Run(ctx, job, blobs)
+		}
+		switch stopped, ok := errors.AsType[*cage.StoppedError](err); {
+		case ok && len(job.Tasks) > 1:
+			batches = slices.AppendSeq(batches, slices.Chunk(job.Tasks, 1))
+		case ok:
+			done[job.Tasks[0].Oracle.Obligation] = execution{stopped: stopped.Why}
+		case err != nil:
+			return nil, err
+		default:
+			for i, task := range job.Tasks {
+				done[task.Oracle.Obligation] = execution{TaskResult: result.Tasks[i]}
+			}
+		}
+	}
+	return done, nil
+}
+
+// objection says why an oracle's executions measured nothing, or "".
+func objection(id string, executions [3]map[string]execution) string {
+	first := executions[0][id]
+	for i, all := range executions {
+		switch e, ok := all[id]; {
+		case !ok:
+		case e.stopped != "":
+			return e.stopped
+		case e.digest() != first.digest():
+			return fmt.Sprintf("determinism divergence: the first execution gave %s, and %s gave %s",
+				first.digest(), []string{"", "the second", "the challenger"}[i], e.digest())
+		}
+	}
+	return first.Objection
+}
+
+// settle records an oracle's readings, or withdraws it.
+func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [3]map[string]execution) {
+	o := task.Oracle
+	if why := objection(o.Obligation, executions); why != "" {
+		o.Refusal = &record.Refusal{Reason: why}
+		s.record(synth.Result{Oracle: o})
+		return
+	}
+	readings := executions[0][o.Obligation].Readings
+	refuted := false
+	for i, t := range trials {
+		for _, side := range lifecycle.Sides {
+			r := placed(readings[i], t, side, o.Obligation)
+			if digestOf(r) != digestOf(t.Side(side).Readings[o.Obligation]) {
+				s.broker.Append(record.Entry{Scope: record.Scope{Trial: t.Number, Side: side}, Reading: &r})
+			}
+		}
+	}
+	for _, t := range s.broker.Run().TrialsOf(s.claim) {
+		refuted = refuted || t.Head.Readings[o.Obligation].Outcome == record.Refuted
+	}
+	if i := slices.IndexFunc(readings, func(r oracle.Readings) bool { return r.Head.Gap != "" }); i >= 0 && !refuted {
+		s.record(synth.Reconsider(s.claim, task.Obligation, o, readings[i].Head, s.manifest))
+	}
+}
+
+// placed returns one twin's reading as the ledger holds it.
+func placed(readings oracle.Readings, t *record.Trial, side lifecycle.Side, id string) record.Reading {
+	r := readings.Head
+	if side == lifecycle.Base {
+		r = readings.Base
+	}
+	if !t.Side(side).Reached(lifecycle.Driving) {
+		r = record.Reading{Outcome: record.NotReached, Reason: "the twin was never driven"}
+	}
+	r.Obligation = id
+	return r
+}
