@@ -41,7 +41,8 @@ func (p pair) readChanged(base, head *tally, unguarded bool) {
 			doubt = c.name
 		}
 	}
-	if doubt != "" && !edited && (len(base.refuting) > 0 || len(head.passed) == 0) {
+	// BASE's own tests, where they run, show whether it passed before the change.
+	if doubt != "" && (unguarded || !edited) && (len(base.refuting) > 0 || len(head.passed) == 0) {
 		head.miss("%s fails on both twins, and the change edits what it uses", doubt)
 	}
 }

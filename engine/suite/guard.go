@@ -36,11 +36,11 @@ func (p pair) readGuard(base, head *tally, role record.TestRole) {
 			head.miss("%s %s", p.label(unit), describe(crashed, after.message))
 		}
 	}
-	// A failing test that BASE never had may come from a shared base class or a
-	// table in the source, or be how JUnit XML says that a file did not load.
+	// A failing test that BASE never had may come from a shared base class, a
+	// fixture or a data file, or be how JUnit XML says that a file did not load.
 	for _, c := range p.head.cases {
 		switch {
-		case !c.result.failing() || p.base.result(c.name) != absent || p.place(c).touch != record.Untouched:
+		case !c.result.failing() || p.base.result(c.name) != absent || stronger(p.place(c).touch, record.Affected) != record.Affected:
 		case p.base.gap == "" && p.base.units[c.unit].result == loaded && !failingOnBase[c.unit]:
 			head.refute(c.name, c.result, c.message)
 		case p.Runner == config.JUnit && len(vanished) > 0:

@@ -100,6 +100,16 @@ func TestPytest(t *testing.T) {
 		head: files{"calc.py": pyFixed, "tests/sum.txt": "0"},
 		want: readings{"tests": "refuted B tests/test_golden.py::test_sum | satisfied B"},
 	}, {
+		name: "a new data file fails on both", guards: "all",
+		base: files{"tests/data/a.txt": "1", "tests/test_data.py": "import os, pytest\n@pytest.mark.parametrize('name', os.listdir('tests/data'))\ndef test_file(name): assert name == 'a.txt'\n"},
+		head: files{"calc.py": pyFixed, pyTests: pyOld + pyNew, "tests/data/b.txt": "2"},
+		want: readings{"existing-tests": "satisfied B | refuted B tests/test_data.py::test_file[b.txt]"},
+	}, {
+		name: "a helper's edit breaks an old test on both",
+		base: files{pyTests: clean + "def one(): return 1\ndef test_one(): assert one() == 1\n"},
+		head: files{"calc.py": pyFixed, pyTests: clean + "def one(): return 2\ndef test_one(): assert one() == 1\n" + pyNew},
+		want: readings{"tests": "refuted B … | inconclusive …test_one fails on both twins, and the change edits what it uses"},
+	}, {
 		name: "configuration hides an old test", guards: "all",
 		base:     files{pyTests: clean, "tests/test_more.py": "def test_more(): pass\n"},
 		head:     files{"setup.cfg": "[tool:pytest]\naddopts = -k more\n"},

@@ -93,7 +93,7 @@ func (v Versions) touches(added, dropped []*piece, moved map[*piece]bool) record
 	case f.complete && setupChanged:
 		out.Rest = record.Affected
 	case f.complete:
-	case v.Before == nil && !oldTests:
+	case v.Before == nil && !oldTests && (reached || setupChanged):
 		out.Rest = record.Edited
 	case reached || setupChanged:
 		out.Rest = record.Unplaced

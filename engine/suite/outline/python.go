@@ -101,6 +101,8 @@ func (w *pythonWalker) function(whole, def *sitter.Node, scope []string, around 
 		return
 	case decorators.uses["autouse"], strings.HasPrefix(name, "pytest_"), strings.Contains(lower, "setup"), strings.Contains(lower, "teardown"):
 		p.kind = setup
+	case decorators.uses["fixture"] && decorators.uses["params"]:
+		p.kind = table
 	}
 	p.write(name)
 }

@@ -37,6 +37,10 @@ func (w *scriptWalker) block(block *sitter.Node, at setting) {
 		switch n.Kind() {
 		case "import_statement":
 			w.imports(n, at)
+		case "export_statement":
+			if n.ChildByFieldName("declaration") != nil {
+				w.block(n, at)
+			}
 		case "lexical_declaration", "variable_declaration":
 			for _, declarator := range w.named(n) {
 				w.variable(declarator, at)
@@ -57,10 +61,18 @@ func (w *scriptWalker) block(block *sitter.Node, at setting) {
 func (w *scriptWalker) statement(n *sitter.Node, at setting) {
 	p, before := loose(), len(w.pieces)
 	w.search(p, n, at)
-	if len(w.pieces) == before {
-		w.add(setup, at.scope, line(n)).absorb(p)
+	if len(w.pieces) > before {
+		return
 	}
+	k := setup
+	if inert.Match(w.text[n.StartByte():n.EndByte()]) {
+		k = definition
+	}
+	w.add(k, at.scope, line(n)).absorb(p)
 }
+
+// inert matches the statements that only serve other files, and directives.
+var inert = regexp.MustCompile(`^((module\.)?exports\b|["']use \w+["']|#!)`)
 
 func (w *scriptWalker) imports(n *sitter.Node, at setting) {
 	from := loose()
