@@ -19,7 +19,7 @@ type goOutline struct {
 func outlineGo(text []byte) *outline {
 	files := token.NewFileSet()
 	tree, err := parser.ParseFile(files, "", text, parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil {
+	if err != nil || tooDeep(tree) {
 		return nil
 	}
 	g := goOutline{newOutline(text), files.File(tree.Pos()), make([]*unit, len(text)+1)}
@@ -28,6 +28,17 @@ func outlineGo(text []byte) *outline {
 	}
 	g.tokens()
 	return g.outline
+}
+
+// tooDeep guards painting, whose cost is a file's size times its nesting.
+func tooDeep(tree *ast.File) bool {
+	deep := false
+	ast.PreorderStack(tree, nil, func(n ast.Node, stack []ast.Node) bool {
+		_, isStatement := n.(ast.Stmt)
+		deep = deep || isStatement && len(stack) > maxNesting
+		return !deep
+	})
+	return deep
 }
 
 func (g goOutline) site(kind SiteKind, from, to token.Pos) Site {

@@ -21,7 +21,10 @@ func changedNodes(ctx context.Context, before, after version, e edit) ([]record.
 		return nil, nil, err
 	}
 	a := align(old, now, e)
-	s := selection{alignment: a, twins: a.twins(), changed: map[*unit]bool{}}
+	s := selection{alignment: a, twins: a.twins(), changed: map[*unit]bool{}, survivors: map[*unit]*unit{}}
+	for _, u := range slices.Backward(old.units) {
+		s.survivors[u] = cmp.Or(s.twins[u.next], s.survivors[u.next])
+	}
 	for _, g := range a.gaps {
 		s.take(g)
 	}
@@ -100,8 +103,10 @@ func hasWord(text string) bool {
 // selection gathers the units of HEAD that the change adds or edits.
 type selection struct {
 	alignment
-	twins   map[*unit]*unit
-	changed map[*unit]bool
+	twins map[*unit]*unit
+	// survivors gives, for a statement of BASE, the next in its block that HEAD still has.
+	survivors map[*unit]*unit
+	changed   map[*unit]bool
 }
 
 func (s selection) take(g gap) {
@@ -126,7 +131,7 @@ func (s selection) take(g gap) {
 				s.changed[twin] = true // it lost some of its lines
 			} else if u.site.Kind == Line {
 				s.deletedLine(u, g)
-			} else if f := s.twins[u.function()]; f != nil && !rewritten[f] && !(seen[u.parent] && s.twins[u.parent] == nil) {
+			} else if f := s.twins[u.function()]; f != nil && !rewritten[f] && (!seen[u.parent] || s.twins[u.parent] != nil) {
 				s.changed[cmp.Or(s.successor(u), f)] = true
 			}
 		}
@@ -140,10 +145,8 @@ func (s selection) successor(u *unit) *unit {
 		return s.twins[u.parent]
 	}
 	for ; u.role != function; u = u.parent {
-		for next := u.next; next != nil; next = next.next {
-			if twin := s.twins[next]; twin != nil {
-				return twin
-			}
+		if next := s.survivors[u]; next != nil {
+			return next
 		}
 	}
 	return nil
@@ -161,12 +164,8 @@ func (s selection) deletedLine(u *unit, g gap) {
 	if indent == 0 {
 		return
 	}
-	next := u.next
-	for next != nil && s.twins[next] == nil {
-		next = next.next
-	}
-	if next != nil && s.before.indent(next) >= indent {
-		s.changed[s.twins[next]] = true
+	if next := s.survivors[u]; next != nil && s.after.indent(next) >= indent {
+		s.changed[next] = true
 		return
 	}
 	for line := g.removed[0] - 1; line >= 0; line-- {

@@ -155,6 +155,7 @@ func TestKindsOfFile(t *testing.T) {
 func TestUnparsableSourceStillHasNodes(t *testing.T) {
 	diff := changetest.Diff(t, nil, files{
 		"deep.js":   "x = " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
+		"deep.go":   "package p\nfunc f() " + strings.Repeat("{", 5000) + strings.Repeat("}", 5000),
 		"broken.py": "def (:\n  ? !\n",
 		"broken.ts": "function ( {{{ @\n",
 	}, change.Options{})

@@ -50,15 +50,16 @@ type unit struct {
 	name   string // of a named function
 	parent *unit
 	next   *unit // the statement after it in its block
+	within *unit // see function
 	depth  int
 }
 
 // function returns the innermost function that is or holds u.
 func (u *unit) function() *unit {
-	for u != nil && u.role != function {
-		u = u.parent
+	if u == nil {
+		return nil
 	}
-	return u
+	return u.within
 }
 
 // piece is a token, or as much of one as lies on one line. It has no owner if
@@ -110,7 +111,10 @@ func parse(ctx context.Context, v version) (*outline, error) {
 func (o *outline) lineOf(offset int) int { return sort.SearchInts(o.starts, offset+1) - 1 }
 
 func (o *outline) add(r role, site Site, start int, parent *unit) *unit {
-	u := &unit{role: r, site: site, start: start, parent: parent}
+	u := &unit{role: r, site: site, start: start, parent: parent, within: parent.function()}
+	if r == function {
+		u.within = u
+	}
 	if parent != nil {
 		u.depth = parent.depth + 1
 	}
