@@ -33,7 +33,9 @@ type version struct {
 var (
 	pythonShebang = regexp.MustCompile(`^#!.*\b(python|pypy|uv run)`)
 	nodeShebang   = regexp.MustCompile(`^#!.*\bnode(js)?\b`)
-	proseName     = regexp.MustCompile(`(?i)^(readme|licen[cs]e|copying|notice|authors|contributors|contributing|changelog|changes|history|news|codeowners)([-_]\w+)?(\.txt)?$`)
+	// linterSettings are programs that only a linter or formatter ever runs.
+	linterSettings = regexp.MustCompile(`^((eslint|prettier|stylelint|commitlint)\.config|\.(eslint|prettier|stylelint)rc)\.[cm]?[jt]s$`)
+	proseName      = regexp.MustCompile(`(?i)^(readme|licen[cs]e|copying|notice|authors|contributors|contributing|changelog|changes|history|news|codeowners)([-_]\w+)?(\.txt)?$`)
 )
 
 // classify goes by what a file is before where it lies, so a program under
@@ -56,6 +58,9 @@ func classify(tree *Tree, name string, opts Options) (version, error) {
 		return v, nil
 	}
 
+	if linterSettings.MatchString(path.Base(name)) {
+		return v, nil
+	}
 	language := languageOf(name)
 	if language == "" && e.size > MaxReadBytes {
 		return v, nil

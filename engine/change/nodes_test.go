@@ -70,6 +70,7 @@ var nodeCases = []struct{ path, patch, want string }{
 	{"deletion.c", "|int f() {\n-  check();\n|  return 1;\n|}", "2"},
 	{"deleted_function.c", "-int f() {\n-  a();\n-}\n|int g() {\n|  b();\n|}", ""},
 	{"bin/tool", "|#!/usr/bin/env python3\n+x = (1,\n+  2)", "2-3"},
+	{"eslint.config.mjs", "+export default [f()]", ""},
 	{"docs/app.py", "+x = 1", "1"},
 }
 

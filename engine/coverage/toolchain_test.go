@@ -28,7 +28,9 @@ func nodeModules(t *testing.T) string {
 func TestJavaScriptToolchains(t *testing.T) {
 	modules := nodeModules(t)
 	js := fixture(t, "statements.js")
-	ts := "// @ts-nocheck\ninterface Shape { sides: number }\nenum Size { Small }\n" +
+	const imports = "import { basename } from 'path';\nfunction name(x) {\n  const y = basename(x);\n  x = basename(y);\n" +
+		"  if (!x) basename(x); // MISS\n  return basename(x);\n}\nname('a');\n"
+	ts := "// @ts-nocheck\ninterface Shape { sides: number }\nenum Size { Small }\n" + imports +
 		strings.NewReplacer("(a, b) =>", "(a: number, b: number): number =>", "branches(x)", "branches<T>(x: T)").Replace(js) +
 		"export const limit: number = Size.Small;\nexport { main };\n"
 	const (
@@ -51,7 +53,7 @@ func TestJavaScriptToolchains(t *testing.T) {
 			"NODE_OPTIONS=--experimental-vm-modules jest --transform={} --testMatch '**/*.test.mjs'",
 		},
 		"ts-jest":            {files{"src/a.ts": ts, "a.test.js": jestTest, "tsconfig.json": `{"compilerOptions":{"target":"es2020"}}`}, "jest --preset ts-jest"},
-		"Vitest":             {files{"src/a.js": js + "export { main };\n", "a.test.js": viteTest}, "vitest run"},
+		"Vitest":             {files{"src/a.js": imports + js + "export { main };\n", "a.test.js": viteTest}, "vitest run"},
 		"Vitest, TypeScript": {files{"src/a.ts": ts, "a.test.ts": viteTest}, "vitest run --pool=threads"},
 		"tsc":                {files{"src/a.ts": ts}, "tsc --sourceMap --noCheck --target es2015 --module commonjs --outDir dist src/a.ts" + runBuilt},
 		"tsx":                {files{"src/a.ts": ts + "main();\n"}, "tsx src/a.ts"},

@@ -15,6 +15,8 @@ const FILES = new Map(Object.entries(PLAN.files));
 const HIT = 49;
 // The place that runs first is among a statement's first few, but not always the first.
 const PLACES_PER_NODE = 8;
+// How far past a map's point the source and the output are compared.
+const SAME_TEXT = 16;
 
 // Not readFileSync, which calls back into an fs module that tests may have mocked.
 function read(file) {
@@ -231,21 +233,25 @@ class Script {
   }
 
   // A compiler's own code lies between the points of a map, and inherits the
-  // point before it. So a place counts only if it is at a point, or at the
-  // operator or assigned value after it, and never at one that closes or merely
-  // repeats another.
+  // point before it. So a place counts only in text that was copied from the
+  // node, or in the name at a point and the operator or assigned value after it.
+  // A point that closes something, or merely repeats another, has no such name.
   watchPoints(probe, points, text) {
-    const token = /((?:[ \t]|\/\*.*?\*\/)*)([\w$]*)[ \t]*(=[ \t]*(?![=>]))?/y;
+    const token = /((?:[ \t]|\/\*.*?\*\/)*)(?:\(0, ?)?([\w$.]*)[ \t]*(?:=(?![=>])[ \t]*)?/y;
     const offsets = new Set();
     let opened = false; // the compiler has just begun a block for this point
     for (const { from, to, repeats } of points) {
-      const [whole, space, word, assignment = ''] = match(token, this.source, to);
+      const [whole, space, word] = match(token, this.source, to);
+      for (let i = from, j = to + space.length; i < Math.min(from + SAME_TEXT, probe.b); i++) {
+        if (text[i] === this.source[j]) offsets.add(j++);
+        else if (text[i] !== ' ' || i === from) break;
+      }
       if (/[\s;,)\]}]/.test(text[from])) continue;
       if (repeats && !(word && (opened || word === match(token, text, from)[2]))) continue;
       opened = !repeats && this.source[to + whole.length] === '{';
       // Oxc places an arrow function's parameters, but not its start.
       if (from === probe.a + 1 && text[probe.a] === '(' && this.source[to - 1] === '(') offsets.add(to - 1);
-      offsets.add(to + space.length).add(to + whole.length - assignment.length).add(to + whole.length);
+      for (let i = space.length; i <= whole.length; i++) offsets.add(to + i);
     }
     const sorted = [...offsets].sort((x, y) => x - y);
     if (sorted.length > 0) this.watch(probe, sorted[0], sorted[sorted.length - 1] + 1, (offset) => offsets.has(offset));

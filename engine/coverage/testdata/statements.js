@@ -47,6 +47,7 @@ function throws() {
   const result = new Inner();
   return result;
 }
+const holds = (list) => list[0] !== undefined;
 function bare() { return; }
 function same(x) { return x; }
 class Cart {
@@ -68,7 +69,7 @@ async function later() {
   return value;
 }
 async function main() {
-  curried(1)(2); empty(); bare(); throws();
+  curried(1)(2); empty(); bare(); holds([]); throws();
   debugger;
   return [branches(false), same(1), new Cart().size, numbers().next(), await later(), typeof [unused, idle, never, Unbuilt]];
 }
