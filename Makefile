@@ -1,0 +1,47 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# With this tag the program starts on a machine that has no libvirt.
+TAGS := libvirt_dlopen
+# Guests take a core each, so packages are tested two at a time.
+TEST := go test -p 2 -timeout 60m
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BRANCH ?= verified
+
+.PHONY: build demo test test-short test-long bench lint deps test-deps bin/certus bin/certus-guest
+
+build: bin/certus
+
+bin/certus: bin/certus-guest
+	go build -tags $(TAGS) -ldflags '-s -w -X certus/app/cli.Version=$(VERSION)' -o $@ ./app/cmd/certus
+
+# The agent's digest names every world, so its build is reproducible.
+bin/certus-guest:
+	CGO_ENABLED=0 GOFLAGS= GOARCH=amd64 go build -trimpath -buildvcs=false -ldflags '-s -w' -o $@ ./app/cmd/certus-guest
+
+deps:
+	@.ci/install run
+
+test-deps:
+	@.ci/install run test
+
+demo: deps
+	@$(MAKE) --no-print-directory build
+	rm -rf bin/shop && examples/make-repo shop bin/shop
+	bin/certus run --repo bin/shop --base main --head $(BRANCH) --allow-emulation
+
+test: test-deps
+	$(TEST) -tags $(TAGS) ./...
+
+test-short: test-deps
+	$(TEST) -tags $(TAGS) -short ./...
+
+test-long: test-deps
+	$(TEST) -tags $(TAGS),long -timeout 6h ./...
+
+bench: test-deps
+	go test -p 1 -timeout 2h -tags $(TAGS) -run '^$$' -bench . -benchtime 1x ./...
+
+lint: deps
+	go vet -tags $(TAGS),long ./...
+	go run $(GOLANGCI_LINT) run
+
+-include app/packaging/packaging.mk

@@ -1,0 +1,3 @@
+def wrapping():
+    """The paper that an order is wrapped in."""
+    return "red"

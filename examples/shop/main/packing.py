@@ -1,0 +1,6 @@
+import random
+
+
+def wrapping():
+    """The paper that an order is wrapped in."""
+    return random.choice(["red", "green"])

@@ -1,0 +1,3 @@
+def price(total):
+    """What the customer pays for goods worth `total`."""
+    return total
