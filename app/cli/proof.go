@@ -1,4 +1,167 @@
 package cli
 
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"certus/engine"
+	"certus/sandbox"
+	"certus/sandbox/egress"
+)
+
 // ProofCommands prove a change and look after the machine that does it.
-type ProofCommands struct{}
+type ProofCommands struct {
+	Run    runCommand    `cmd:"" help:"Prove the change between two revisions of a local repository."`
+	Doctor doctorCommand `cmd:"" help:"Say what this machine can do, and how to mend what it cannot."`
+	GC     gcCommand     `cmd:"" name:"gc" help:"Shrink the cache, and remove what killed runs left behind."`
+}
+
+// engineFlags are the operator's choices, for every command that boots guests.
+type engineFlags struct {
+	AllowEmulation bool              `help:"Without usable KVM, run guests under emulation. It is slower, and the verdict says so."`
+	Var            map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"Supply a variable that env.yaml requires."`
+	Secret         []string          `placeholder:"NAME" help:"Grant a secret, taking its value from this environment."`
+	EgressAllow    []string          `placeholder:"HOST[:PORT]" help:"Let setup and build reach only these hosts. A host may hold *."`
+	EgressPrivate  []string          `placeholder:"CIDR" help:"Let setup and build reach these addresses, though they are not public."`
+	Registry       map[string]string `mapsep:"none" placeholder:"HOST=VARIABLE" help:"Take a registry's credential, TOKEN or USER:PASSWORD, from a variable of this environment."`
+	Quiet          bool              `short:"q" help:"Show no progress."`
+}
+
+// newEngine returns an engine that the caller must Close.
+func (f engineFlags) newEngine() (*engine.Engine, error) {
+	options := engine.Options{Version: Version, Sandbox: sandbox.Options{
+		AllowEmulation: f.AllowEmulation,
+		Egress:         egress.Policy{Allow: f.EgressAllow, Private: f.EgressPrivate},
+		Registries:     map[string]egress.Credential{},
+	}}
+	for host, name := range f.Registry {
+		value, err := fromEnvironment("--registry", name)
+		if err != nil {
+			return nil, err
+		}
+		credential := egress.Credential{Token: value}
+		if user, password, ok := strings.Cut(value, ":"); ok {
+			credential = egress.Credential{Username: user, Password: password}
+		}
+		options.Sandbox.Registries[host] = credential
+	}
+	var dataErr, cacheErr error
+	options.Data, dataErr = dataDir()
+	options.Cache, cacheErr = cacheDir()
+	if err := errors.Join(dataErr, cacheErr); err != nil {
+		return nil, err
+	}
+	return engine.New(options)
+}
+
+// fromEnvironment keeps secrets off the command line, where anyone can read them.
+func fromEnvironment(flag, name string) (string, error) {
+	if before, _, ok := strings.Cut(name, "="); ok {
+		return "", fmt.Errorf("%s takes only a name: export %s first", flag, before)
+	}
+	value, ok := os.LookupEnv(name)
+	if !ok {
+		return "", fmt.Errorf("%s: the variable %s is not set", flag, name)
+	}
+	return value, nil
+}
+
+// prove makes one run, with the flags' grants and with progress on standard error.
+func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Request) (*engine.Result, error) {
+	req.Variables, req.Secrets = f.Var, map[string]string{}
+	for _, name := range f.Secret {
+		value, err := fromEnvironment("--secret", name)
+		if err != nil {
+			return nil, err
+		}
+		req.Secrets[name] = value
+	}
+	if !f.Quiet {
+		req.Progress = (&progress{w: term.err}).show
+	}
+	e, err := f.newEngine()
+	if err != nil {
+		return nil, err
+	}
+	defer e.Close()
+	return e.Prove(ctx, req)
+}
+
+// changeFlags say which repository to prove, and what to take from outside it.
+type changeFlags struct {
+	Repo   string `default:"." placeholder:"DIR" help:"The git repository."`
+	Env    string `placeholder:"FILE" help:"Use this file in place of .certus/env.yaml."`
+	Policy string `placeholder:"FILE" help:"Policy defaults, under the target branch's .certus/policy.yaml."`
+}
+
+func (f changeFlags) request() (req engine.Request, err error) {
+	if req.Dir, err = filepath.Abs(f.Repo); err != nil {
+		return req, err
+	}
+	if f.Env != "" {
+		req.EnvName = f.Env
+		if req.Env, err = os.ReadFile(f.Env); err != nil {
+			return req, fmt.Errorf("--env: %w", err)
+		}
+	}
+	if f.Policy != "" {
+		if req.PolicyDefaults, err = os.ReadFile(f.Policy); err != nil {
+			return req, fmt.Errorf("--policy: %w", err)
+		}
+	}
+	return req, nil
+}
+
+type runCommand struct {
+	Base string `required:"" placeholder:"REV" help:"The target branch. BASE is its merge base with --head."`
+	Head string `default:"HEAD" placeholder:"REV" help:"The change's last commit."`
+	JSON bool   `help:"Print the verdict as JSON."`
+	changeFlags
+	engineFlags
+}
+
+func (c *runCommand) Run(ctx context.Context, term terminal) error {
+	req, err := c.request()
+	if err != nil {
+		return err
+	}
+	req.Target, req.Head = c.Base, c.Head
+	if req.Debt, err = localDebt(ctx, req.Dir, c.Base); err != nil {
+		return err
+	}
+	result, err := c.prove(ctx, term, req)
+	switch {
+	case errors.Is(err, engine.ErrSkipped):
+		if c.JSON {
+			return writeJSON(term.out, struct {
+				Skipped string `json:"skipped"`
+			}{err.Error()})
+		}
+		fmt.Fprintln(term.out, "Skipped:", err)
+		return nil
+	case errors.Is(err, engine.ErrNoEnv):
+		return fmt.Errorf("%w; `certus init` writes one, to commit or to pass with --env", err)
+	case err != nil:
+		return err
+	case c.JSON:
+		if err := writeJSON(term.out, result.Verdict); err != nil {
+			return err
+		}
+	default:
+		printVerdict(term.out, result.Run, result.Verdict)
+	}
+	return verdictExit(result.Verdict.Status)
+}
+
+func writeJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}

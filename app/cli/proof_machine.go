@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"certus/sandbox"
+	"certus/sandbox/image"
+	"certus/sandbox/libvirt"
+)
+
+type gcCommand struct {
+	MaxSize string `default:"20GiB" placeholder:"SIZE" help:"Keep the cache under this size (${default})."`
+	JSON    bool   `help:"Print the result as JSON."`
+}
+
+func openProvider() (*sandbox.Provider, error) {
+	cache, err := cacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return sandbox.NewProvider(cache, sandbox.Options{})
+}
+
+func (c *gcCommand) Run(term terminal) error {
+	limit, err := humanize.ParseBytes(c.MaxSize)
+	if err != nil || int64(limit) < 0 {
+		return fmt.Errorf("--max-size: %q is not a size such as 500MiB or 20GiB", c.MaxSize)
+	}
+	provider, err := openProvider()
+	if err != nil {
+		return err
+	}
+	done, err := provider.Collect(int64(limit))
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return writeJSON(term.out, done)
+	}
+	fmt.Fprintf(term.out, "Removed %d from the cache, freeing %s. It now holds %s.\n",
+		done.Removed, humanize.IBytes(uint64(done.Freed)), humanize.IBytes(uint64(done.Kept)))
+	if done.Kept > int64(limit) {
+		fmt.Fprintln(term.out, "That is over the limit, because runs are using it.")
+	}
+	return nil
+}
+
+type doctorCommand struct {
+	JSON bool `help:"Print the checks as JSON."`
+}
+
+// diagnosis is one thing that doctor looked at.
+type diagnosis struct {
+	Name   string `json:"name"`
+	Status string `json:"status"` // ok, limited or broken
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+func diagnose(name, detail string, err error, remedy string) diagnosis {
+	if err != nil {
+		return diagnosis{name, "broken", err.Error(), remedy}
+	}
+	return diagnosis{Name: name, Status: "ok", Detail: detail}
+}
+
+func (c *doctorCommand) Run(term terminal) error {
+	provider, err := openProvider()
+	if err != nil {
+		return err
+	}
+	defer provider.Close()
+	checks := slices.Concat(diagnoseGuests(provider), diagnoseTools(),
+		[]diagnosis{diagnoseFolder("data", dataDir, "CERTUS_DATA"), diagnoseFolder("cache", cacheDir, "CERTUS_CACHE")})
+	if c.JSON {
+		err = writeJSON(term.out, checks)
+	} else {
+		table := newTable(term.out)
+		for _, d := range checks {
+			if row(table, d.Status, d.Name, d.Detail); d.Remedy != "" {
+				row(table, "", "", "To mend: "+d.Remedy)
+			}
+		}
+		err = table.Flush()
+	}
+	if err == nil && slices.ContainsFunc(checks, func(d diagnosis) bool { return d.Status == "broken" }) {
+		return errors.New("this machine cannot prove changes yet")
+	}
+	return err
+}
+
+func diagnoseGuests(provider *sandbox.Provider) []diagnosis {
+	kvm := diagnose("kvm", "guests are hardware-virtualized", libvirt.CheckKVM(),
+		"turn on (nested) virtualization and join the kvm group. Until then runs are BLOCKED, unless you pass --allow-emulation")
+	if kvm.Status != "ok" {
+		kvm.Status = "limited"
+	}
+	version := ""
+	host, err := provider.Hypervisor()
+	if err == nil {
+		version = "QEMU " + host.Version
+	}
+	agent, agentErr := provider.Agent()
+	return []diagnosis{
+		kvm,
+		diagnose("libvirt", version, err, "apt-get install qemu-system-x86 libvirt-daemon libvirt-daemon-driver-qemu"),
+		diagnose("agent", agent, agentErr, "install certus-guest in the same folder as certus"),
+	}
+}
+
+func diagnoseTools() (checks []diagnosis) {
+	tools := map[string]string{"git": "git", "bwrap": "bubblewrap"}
+	maps.Copy(tools, image.Tools)
+	if os.Geteuid() != 0 {
+		tools["newuidmap"] = "uidmap"
+	}
+	for _, tool := range slices.Sorted(maps.Keys(tools)) {
+		path, err := image.Find(tool)
+		if err != nil {
+			err = errors.New("not installed")
+		}
+		checks = append(checks, diagnose(tool, path, err, "apt-get install "+tools[tool]))
+	}
+	namespaces := []string{"--user", "--map-root-user", "--net", "true"}
+	if os.Geteuid() != 0 {
+		namespaces = append([]string{"--map-auto"}, namespaces...)
+	}
+	said, err := exec.Command("unshare", namespaces...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(said))
+	}
+	return append(checks, diagnose("namespaces", "images can be built and oracles caged", err,
+		"allow user namespaces, and give this user a range in /etc/subuid and /etc/subgid"))
+}
+
+// enoughDisk holds an image and a world or two.
+const enoughDisk = 5 << 30
+
+func diagnoseFolder(name string, find func() (string, error), variable string) diagnosis {
+	var disk unix.Statfs_t
+	dir, err := find()
+	if err == nil {
+		err = cmp.Or(os.MkdirAll(dir, 0o700), unix.Access(dir, unix.W_OK), unix.Statfs(dir, &disk))
+	}
+	free := disk.Bavail * uint64(disk.Bsize)
+	d := diagnose(name, fmt.Sprintf("%s, %s free", dir, humanize.IBytes(free)), err, "set "+variable+" to a folder that you can write to")
+	if err == nil && free < enoughDisk {
+		d.Status, d.Remedy = "limited", "free some space, or run certus gc"
+	}
+	return d
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"certus/engine/record"
+	"certus/sandbox/lifecycle"
+)
+
+// progress narrates a ledger as it is written.
+type progress struct {
+	w       io.Writer
+	repeats int
+}
+
+func (p *progress) show(e record.Entry) {
+	if line := p.describe(e); line != "" {
+		fmt.Fprintf(p.w, "%6.1fs  %s\n", (time.Duration(e.At) * time.Microsecond).Seconds(), harmless(line))
+	}
+}
+
+func (p *progress) describe(e record.Entry) string {
+	switch {
+	case e.Header != nil:
+		h := e.Header
+		p.repeats = h.Policy.Repeats
+		line := fmt.Sprintf("proving %.10s against %.10s", h.Head, h.Base)
+		if h.Isolation == lifecycle.Emulated {
+			line += ", under emulation"
+		}
+		return line
+	case e.Tier != nil && e.Tier.Building:
+		return "building the " + e.Tier.Name + " (once; later runs reuse it)"
+	case e.Process != nil && e.Trial == 0 && e.Process.Health == lifecycle.Started:
+		return fmt.Sprintf("  %s: %.80s", e.Process.Name, e.Process.Detail)
+	case e.Fork != nil && e.Fork.Claim == "":
+		return "nothing to drive; checking that both twins boot"
+	case e.Fork != nil:
+		return fmt.Sprintf("%s: repeat %d of %d, in fresh forks", e.Fork.Claim, e.Fork.Repeat, p.repeats)
+	case e.Transition != nil && e.Transition.To == lifecycle.Ready:
+		return fmt.Sprintf("  %s  ready", e.Side)
+	case e.BootFailure != nil && e.Side != "":
+		return fmt.Sprintf("  %s  stopped at %s", e.Side, e.BootFailure.LastState)
+	case e.Observation != nil && e.Observation.Attempt == 1:
+		return fmt.Sprintf("  %s  %s: %s", e.Side, e.Observation.Step, summarize(*e.Observation))
+	case e.Incident != nil:
+		return fmt.Sprintf("  %s  %s", e.Side, e.Incident.Message)
+	default:
+		return ""
+	}
+}
+
+func summarize(o record.Observation) string {
+	switch {
+	case o.Missing != "":
+		return "not recorded, since " + o.Missing
+	case o.Unsent != "":
+		return "not sent, for want of " + o.Unsent
+	case o.Absent != "":
+		return "there is no service " + o.Absent
+	case o.HTTP != nil:
+		return fmt.Sprint("status ", o.HTTP.Status)
+	case o.Exec != nil:
+		return fmt.Sprint("exit code ", o.Exec.ExitCode)
+	case o.Tests != nil:
+		return fmt.Sprint("exit code ", o.Tests.ExitCode)
+	case o.SQL != nil && o.SQL.Error != "":
+		return o.SQL.Error
+	default:
+		return "recorded"
+	}
+}

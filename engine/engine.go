@@ -1,0 +1,99 @@
+// Package engine takes a change to a verdict: it plans the claims, has the
+// sandbox boot twins for each, drives them, and seals the ledger.
+package engine
+
+import (
+	"cmp"
+	"errors"
+
+	"certus/config"
+	"certus/engine/assess"
+	"certus/engine/ledger"
+	"certus/engine/record"
+	"certus/sandbox"
+	"certus/sandbox/snapshot"
+)
+
+// A change that gets no run.
+var (
+	ErrNoEnv   = errors.New("neither the change nor its target branch has " + config.EnvPath)
+	ErrSkipped = errors.New("the change touches only paths that the policy skips")
+)
+
+// Options is what the operator decides.
+type Options struct {
+	// Data holds runs and keys, and Cache images and worlds.
+	Data, Cache string
+	Version     string
+	Sandbox     sandbox.Options
+	// Assessor builds and runs oracles. The default has no model.
+	Assessor *assess.Assessor
+}
+
+// Engine proves changes, any number at once.
+type Engine struct {
+	version  string
+	store    *ledger.Store
+	provider *sandbox.Provider
+	assessor *assess.Assessor
+}
+
+// New returns an engine, which the caller must Close.
+func New(o Options) (*Engine, error) {
+	store, err := ledger.Open(o.Data)
+	if err != nil {
+		return nil, err
+	}
+	provider, err := sandbox.NewProvider(o.Cache, o.Sandbox)
+	if err != nil {
+		return nil, err
+	}
+	if o.Assessor == nil {
+		o.Assessor = assess.New(assess.Options{Cache: o.Cache})
+	}
+	return &Engine{cmp.Or(o.Version, "dev"), store, provider, o.Assessor}, nil
+}
+
+// Close releases the hypervisor, once every Prove has returned.
+func (e *Engine) Close() { e.provider.Close() }
+
+// Store is where the engine keeps its runs.
+func (e *Engine) Store() *ledger.Store { return e.store }
+
+// Collect destroys what killed processes left, and shrinks the cache to limit bytes.
+func (e *Engine) Collect(limit int64) (snapshot.Collection, error) { return e.provider.Collect(limit) }
+
+// Request names a change and what is known of it.
+type Request struct {
+	// RunID is made up if it is empty.
+	RunID string
+	// Dir is a git repository that has the commits.
+	Dir string
+	// Repository names it, and Fork the fork that HEAD came from. Together they
+	// are the trust domain.
+	Repository, Fork string
+	// Target is the target branch. Base defaults to its merge base with Head.
+	Target, Base, Head string
+	// PullRequest defaults to what HEAD's commit says.
+	PullRequest record.PullRequest
+
+	// Env stands in for the repository's env.yaml, and EnvName names it in messages.
+	Env     []byte
+	EnvName string
+	// PolicyDefaults lie under the target branch's policy. Policy replaces both.
+	PolicyDefaults []byte
+	Policy         *config.Policy
+	// Variables and Secrets are what the operator grants.
+	Variables, Secrets map[string]string
+
+	Debt    []record.Debt
+	Rulings []record.Ruling
+	// Progress sees each entry as it is written. It must be quick.
+	Progress func(record.Entry)
+}
+
+// Result is a sealed run.
+type Result struct {
+	Run     *record.Run
+	Verdict record.Verdict
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+
+	"certus/engine/change"
+	"certus/engine/record"
+	"certus/engine/suite"
+	"certus/sandbox"
+)
+
+// recipe describes the world that both twins fork from.
+func (s *subject) recipe(req Request) sandbox.Recipe {
+	r := sandbox.Recipe{Env: s.env, TrustDomain: req.Repository, Fork: req.Fork != ""}
+	if r.Fork {
+		r.TrustDomain += " fork " + req.Fork
+	}
+	r.Packages, r.Warm = suite.Needs(s.env)
+	r.Setup = s.inputs(s.env.Setup.Inputs)
+
+	for _, name := range slices.Sorted(maps.Keys(s.env.Datastores)) {
+		seed := s.env.Datastores[name].Seed
+		if seed.File != "" {
+			seed.Inputs = []string{seed.File}
+		}
+		r.Seeds = append(r.Seeds, s.inputs(seed.Inputs))
+	}
+	return r
+}
+
+// inputs takes files from BASE, or from HEAD where BASE has none of them.
+func (s *subject) inputs(globs []string) sandbox.Inputs {
+	tree := s.diff.Base
+	if len(tree.Glob(globs)) == 0 {
+		tree = s.diff.Head
+	}
+	return sandbox.Inputs{Objects: objects(tree, globs), Archive: archive(tree, tree.Glob(globs))}
+}
+
+func objects(tree *change.Tree, globs []string) map[string]string {
+	found := map[string]string{}
+	for _, path := range tree.Glob(globs) {
+		found[path] = tree.Object(path)
+	}
+	return found
+}
+
+// needsSetup reports whether a tree's setup inputs differ from the world's.
+func (s *subject) needsSetup(tree *change.Tree) bool {
+	own := objects(tree, s.env.Setup.Inputs)
+	return len(own) > 0 && !maps.Equal(own, s.inputs(s.env.Setup.Inputs).Objects)
+}
+
+func archive(tree *change.Tree, paths []string) sandbox.Archive {
+	return func(ctx context.Context, w io.Writer) error { return tree.Tar(ctx, w, paths) }
+}
+
+// layers gives both twins the same operations: base's tree, one delta (empty
+// when own is base), and then what the plan needs of HEAD.
+func (s *subject) layers(c record.Claim, base, own *change.Tree, inputs map[string][]byte) []sandbox.Layer {
+	changed, removed := own.Delta(base)
+	layers := []sandbox.Layer{{Archive: archive(base, base.Paths())}, {Remove: removed, Archive: archive(own, changed)}}
+	if len(c.Overlay) > 0 {
+		present := slices.DeleteFunc(slices.Clone(c.Overlay), func(path string) bool { return !s.diff.Head.Has(path) })
+		layers = append(layers, sandbox.Layer{Remove: c.Overlay, Archive: archive(s.diff.Head, present)})
+	}
+	if len(inputs) > 0 {
+		layers = append(layers, sandbox.Layer{Archive: sandbox.Files(inputs)})
+	}
+	return layers
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"certus/config"
+	"certus/engine/change"
+	"certus/engine/suite"
+)
+
+// subject is a change, with the files that say how to prove it.
+type subject struct {
+	repo   *change.Repo
+	target *change.Tree
+	diff   *change.Diff
+	policy config.Policy
+
+	envText []byte
+	// env is nil when envErr says why it could not be read.
+	env       *config.Env
+	envErr    error
+	envEdited bool
+}
+
+func loadSubject(ctx context.Context, repo *change.Repo, req Request) (*subject, error) {
+	tree := func(revision string) (*change.Tree, error) {
+		commit, err := repo.Resolve(ctx, revision)
+		if err != nil {
+			return nil, err
+		}
+		return repo.Tree(ctx, commit)
+	}
+	target, err := tree(req.Target)
+	if err != nil {
+		return nil, err
+	}
+	head, err := tree(req.Head)
+	if err != nil {
+		return nil, err
+	}
+	if req.Base == "" {
+		if req.Base, err = repo.MergeBase(ctx, target.Commit, head.Commit); err != nil {
+			return nil, err
+		}
+	}
+	base, err := tree(req.Base)
+	if err != nil {
+		return nil, err
+	}
+
+	s := &subject{repo: repo, target: target, envText: req.Env}
+	if err := cmp.Or(s.readEnv(req, base, head), s.readPolicy(req)); err != nil {
+		return nil, err
+	}
+	options := change.Options{IsTest: suite.LooksLikeTest, Ignore: s.policy.Coverage.Ignore}
+	if s.env != nil {
+		options.IsTest = suite.IsTest(s.env)
+	}
+	if s.diff, err = change.Compare(ctx, base, head, options); err != nil {
+		return nil, err
+	}
+	if s.skipped() {
+		return nil, ErrSkipped
+	}
+	return s, nil
+}
+
+func (s *subject) readEnv(req Request, base, head *change.Tree) (err error) {
+	if req.Env == nil {
+		source := head
+		if !head.Has(config.EnvPath) {
+			source = s.target
+		}
+		if s.envText, err = source.Read(config.EnvPath); errors.Is(err, fs.ErrNotExist) {
+			return ErrNoEnv
+		}
+		s.envEdited = source == head && head.Object(config.EnvPath) != base.Object(config.EnvPath)
+	}
+	if s.envErr = err; err == nil {
+		s.env, s.envErr = config.ParseEnv(cmp.Or(req.EnvName, config.EnvPath), s.envText)
+	}
+	if s.envErr != nil {
+		s.env = nil
+	}
+	return nil
+}
+
+// readPolicy reads the target branch's, so that a change cannot loosen its own gate.
+func (s *subject) readPolicy(req Request) error {
+	if req.Policy != nil {
+		s.policy = *req.Policy
+		return nil
+	}
+	text, err := s.target.Read(config.PolicyPath)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		s.policy, err = config.ParsePolicy(req.PolicyDefaults, config.PolicyPath, text)
+	}
+	return err
+}
+
+func (s *subject) skipped() bool {
+	skips := func(path string) bool {
+		return path == "" || slices.ContainsFunc(s.policy.Skip, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
+	}
+	for _, f := range s.diff.Files {
+		if !skips(f.Path) || !skips(f.OldPath) {
+			return false
+		}
+	}
+	return len(s.diff.Files) > 0
+}
+
+// newServices lists the services that env.yaml declares and base's did not.
+func (s *subject) newServices(base *change.Tree) []string {
+	text, _ := base.Read(config.EnvPath)
+	if bytes.Equal(text, s.envText) || !s.envEdited && base == s.diff.Base {
+		return nil
+	}
+	added := s.env.StartOrder()
+	if !base.Has(config.EnvPath) {
+		return added
+	}
+	old, err := config.ParseEnv(config.EnvPath, text)
+	if err != nil {
+		return nil // Nothing shows that any service is new.
+	}
+	return slices.DeleteFunc(added, func(name string) bool { _, had := old.Services[name]; return had })
+}

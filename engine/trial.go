@@ -1,0 +1,190 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"sync"
+	"time"
+
+	"certus/config"
+	"certus/engine/change"
+	"certus/engine/coverage"
+	"certus/engine/harness"
+	"certus/engine/record"
+	"certus/engine/review"
+	"certus/sandbox"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/wire"
+)
+
+// side is one twin of a trial.
+type side struct {
+	harness.Driver
+	scope        record.Scope
+	provisioning *lifecycle.Provisioning
+	forkedAt     time.Time
+	stepTime     time.Duration
+}
+
+// both works on the two twins at once, and waits for both whatever either does.
+func both(sides [2]*side, work func(*side) error) error {
+	var other error
+	var wg sync.WaitGroup
+	wg.Go(func() { other = work(sides[1]) })
+	err := work(sides[0])
+	wg.Wait()
+	return errors.Join(err, other)
+}
+
+// trial forks a fresh pair of twins and drives a claim's plan on them. It
+// reports whether they got as far as driving. With more, it readies the next pair.
+func (p *proof) trial(ctx context.Context, c record.Claim, repeat int, more bool) (driven bool, err error) {
+	base := p.diff.Base
+	if c.Control != "" {
+		if base, err = p.repo.Tree(ctx, c.Control); err != nil {
+			p.report([]record.Finding{{Rule: "debt-control", Level: record.Warning, Path: c.Path, Line: c.Line,
+				Message: "The commit on which this debt arose cannot be read, so it cannot be paid: " + err.Error()}})
+			return false, nil
+		}
+	}
+	inputs, err := p.planInputs(c)
+	if err != nil {
+		return false, err
+	}
+	p.trials++
+	p.broker.Append(record.Entry{Scope: record.Scope{Trial: p.trials}, Fork: &record.Fork{Claim: c.ID, Round: c.Round, Repeat: repeat}})
+	start := time.Now()
+	sides := [2]*side{p.launch(c, lifecycle.Base, base, inputs, more), p.launch(c, lifecycle.Head, base, inputs, more)}
+	defer func() {
+		p.account(sides, start)
+		for _, s := range sides {
+			p.teardowns.Go(s.Twin.Destroy)
+		}
+	}()
+
+	// A twin that fails has recorded why. The other goes on, since whether it
+	// reaches ready says whose problem that is.
+	if both(sides, func(s *side) error { return s.Twin.Boot(ctx) }) != nil ||
+		both(sides, func(s *side) error { return s.Twin.Recheck(ctx) }) != nil {
+		return false, nil
+	}
+	if difference := lifecycle.Difference(*sides[0].provisioning, *sides[1].provisioning); difference != "" {
+		p.broker.Append(record.Entry{Scope: record.Scope{Trial: p.trials}, Event: lifecycle.Event{
+			Incident: &lifecycle.Incident{Kind: lifecycle.Asymmetry, Message: difference},
+		}})
+	}
+	first := !p.driven
+	p.driven = true
+	return true, both(sides, func(s *side) error {
+		s.Twin.Drive()
+		s.stepTime = s.Drive(ctx, c.Plan)
+		s.Twin.Collect()
+		if s.scope.Side == lifecycle.Head {
+			p.collectCoverage(ctx, s)
+			if first {
+				p.lint(ctx, s) // After coverage: what a linter runs proves nothing.
+			}
+		}
+		return nil
+	})
+}
+
+func (p *proof) planInputs(c record.Claim) (map[string][]byte, error) {
+	inputs := map[string][]byte{}
+	for name, blob := range c.Inputs {
+		r, err := p.broker.Open(blob)
+		if err != nil {
+			return nil, err
+		}
+		inputs[name], err = io.ReadAll(r)
+		if err := errors.Join(err, r.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
+}
+
+func (p *proof) launch(c record.Claim, which lifecycle.Side, base *change.Tree, inputs map[string][]byte, more bool) *side {
+	s := &side{scope: record.Scope{Trial: p.trials, Side: which}}
+	s.Recorder, s.Env = harness.NewRecorder(p.broker, s.scope, p.env), p.env
+	s.ReadFile = func(name string) ([]byte, error) {
+		if data, ok := inputs[name]; ok {
+			return data, nil
+		}
+		return p.diff.Head.Read(name)
+	}
+	own, optional := p.diff.Head, []string(nil)
+	if which == lifecycle.Base {
+		own, optional = base, p.newServices(base)
+	}
+	s.Twin = p.world.Twin(sandbox.Launch{
+		Side: which, Layers: p.layers(c, base, own, inputs), Optional: optional,
+		Setup:  p.needsSetup(base) || p.needsSetup(p.diff.Head),
+		Tools:  sandbox.Tools{Files: p.kit.Files, Prepare: p.kit.Prepare, Environ: p.kit.Environ},
+		Grants: sandbox.Grants{Variables: p.req.Variables, Secrets: p.req.Secrets, Fork: p.req.Fork != ""},
+		OnCall: s.Call,
+		Report: func(e lifecycle.Event) {
+			switch {
+			case e.Provisioning != nil:
+				s.provisioning, s.forkedAt = e.Provisioning, time.Now()
+			case e.Transition != nil && e.Transition.To == lifecycle.AppStarting && more:
+				p.world.Prepare(len(lifecycle.Sides))
+			}
+			s.Event(e)
+		},
+	})
+	return s
+}
+
+func (p *proof) account(sides [2]*side, start time.Time) {
+	var forked, spent time.Duration
+	for _, s := range sides {
+		forked, spent = max(forked, s.forkedAt.Sub(start)), max(spent, s.Twin.Spent()+s.stepTime)
+	}
+	if p.timings.GuestMS += spent.Milliseconds(); p.trials == 1 {
+		p.timings.ForkMS = forked.Milliseconds()
+	}
+}
+
+// collectCoverage records nothing for a guest that is lost, which leaves every
+// changed node unproved by this trial.
+func (p *proof) collectCoverage(ctx context.Context, s *side) {
+	files, err := s.Twin.ReadFiles(ctx, p.kit.Collect)
+	if err != nil {
+		s.NoteLoss(err)
+		return
+	}
+	contents := map[string][]byte{}
+	for _, f := range files {
+		contents[f.Path] = f.Data
+	}
+	p.broker.Append(record.Entry{Scope: s.scope, Coverage: new(coverage.Read(p.diff, p.env, contents))})
+}
+
+// lint takes findings from the linters that the repository declares.
+func (p *proof) lint(ctx context.Context, s *side) {
+	for _, linter := range p.env.Linters {
+		bounded, cancel := context.WithTimeout(ctx, s.Twin.Patience(5*harness.StepTimeout))
+		_, err := s.Twin.Exec(bounded, sandbox.Command{Run: linter.Run}, io.Discard, io.Discard)
+		cancel()
+		var files []sandbox.File
+		var findings []record.Finding
+		if err == nil {
+			files, err = s.Twin.ReadFiles(ctx, []string{path.Join(wire.Workspace, linter.SARIF)})
+		}
+		if err == nil && len(files) == 0 {
+			err = fmt.Errorf("it left no %s", linter.SARIF)
+		}
+		if err == nil {
+			findings, err = review.SARIF(files[0].Data, p.diff.Change)
+		}
+		if err != nil {
+			findings = []record.Finding{{Rule: "linter", Level: record.Notice, Path: config.EnvPath, Line: linter.Line,
+				Message: "This linter gave no findings that could be read: " + err.Error()}}
+		}
+		p.report(findings)
+	}
+}
