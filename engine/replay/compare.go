@@ -1,0 +1,58 @@
+package replay
+
+import (
+	"slices"
+
+	"certus/engine/record"
+)
+
+// Place names a step of a trial.
+type Place struct {
+	Trial int    `json:"trial"`
+	Step  string `json:"step"`
+}
+
+// FirstDifference returns the first step at which the twins showed different
+// things, or which only one of them reached. It is nil if there is none.
+func FirstDifference(run *record.Run) *Place {
+	for i := range run.Entries {
+		e := &run.Entries[i]
+		if e.Observation == nil || e.Trial < 1 || e.Trial > len(run.Trials) {
+			continue
+		}
+		trial, step := run.Trials[e.Trial-1], e.Observation.Step
+		base, head := trial.Base.Steps[step].Observation, trial.Head.Steps[step].Observation
+		if base == nil || head == nil || !slices.Equal(outcome(base), outcome(head)) {
+			return &Place{e.Trial, step}
+		}
+	}
+	return nil
+}
+
+// outcome is what twins are compared by, with contents as their hashes. It
+// leaves out what differs by chance: headers, logs, pixels and a test runner's
+// timings.
+func outcome(o *record.Observation) []Field {
+	state, _ := ending(o)
+	list := []Field{{"result", state}}
+	switch {
+	case o.HTTP != nil:
+		list = append(list, Field{"body", o.HTTP.Response.Body.SHA256})
+	case o.Exec != nil:
+		list = append(list, Field{"stdout", o.Exec.Stdout.SHA256}, Field{"stderr", o.Exec.Stderr.SHA256})
+		for _, name := range sortedKeys(o.Exec.Files) {
+			list = append(list, Field{"file " + name, o.Exec.Files[name].SHA256})
+		}
+	case o.SQL != nil:
+		list = append(list, Field{"rows", o.SQL.Rows.SHA256})
+	case o.Browser != nil:
+		list = append(list, Field{"url", o.Browser.URL}, Field{"text", o.Browser.Text.SHA256})
+		list = append(list, fields(o.Browser.Read)...)
+	case o.Assistant != nil && o.Assistant.Reply != nil:
+		list = append(list, Field{"reply", o.Assistant.Reply.SHA256})
+	}
+	for _, name := range sortedKeys(o.Changes) {
+		list = append(list, Field{"changes in " + name, o.Changes[name].Tables.SHA256})
+	}
+	return list
+}
