@@ -1,0 +1,149 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"certus/engine/record"
+	"certus/sandbox/lifecycle"
+)
+
+// Limits on one obligation's table. The player and the ledger hold the rest.
+const (
+	maxMeasurements = 50
+	maxValueRunes   = 400
+)
+
+type claimView struct {
+	record.Claim
+	Obligations []obligationView
+}
+
+type obligationView struct {
+	record.Obligation
+	// Status is a judgement's, a guard's result, or "pending".
+	Status string
+	Reason string
+	// Judgement is nil for an obligation that the verdict does not fold.
+	Judgement    *record.Judgement
+	Oracle       *record.Oracle
+	Measurements []measurementRow
+	// More counts the measurements that are left out.
+	More int
+	// Repeats holds each repeat's outcome, on BASE and on HEAD.
+	Repeats [2][]record.Outcome
+	// Evidence is the player's address, relative to the run page, at what was read.
+	Evidence string
+}
+
+type measurementRow struct {
+	Name, Expected string
+	// Sides holds BASE and HEAD. One that took no such measurement is nil.
+	Sides [2]*measured
+}
+
+type measured struct {
+	Value string
+	Holds bool
+}
+
+// claimViews sorts claims into those that the verdict rests on, the most
+// troubled first, and guards that did nothing to it.
+func claimViews(run *record.Run, verdict *record.Verdict) (claims, guards []claimView) {
+	judged, guarded := map[string]*record.Judgement{}, map[string]record.GuardResult{}
+	if verdict != nil {
+		for i, j := range verdict.Obligations {
+			judged[j.ID] = &verdict.Obligations[i]
+		}
+		for _, g := range verdict.Guards {
+			guarded[g.ID] = g
+		}
+	}
+	for _, c := range run.Claims {
+		view, trials, counts := claimView{Claim: c}, run.TrialsOf(c), false
+		for _, ob := range c.Obligations {
+			o := obligationView{Obligation: ob, Status: "pending", Judgement: judged[ob.ID]}
+			if g, ok := guarded[ob.ID]; o.Judgement != nil {
+				o.Status, o.Reason = string(o.Judgement.Status), o.Judgement.Reason
+			} else if ok {
+				o.Status, o.Reason = g.Result, g.Reason
+			} else if verdict != nil {
+				o.Status = "not run"
+			}
+			o.read(run, trials)
+			counts = counts || o.Judgement != nil || verdict == nil && !ob.Guard
+			view.Obligations = append(view.Obligations, o)
+		}
+		if counts {
+			claims = append(claims, view)
+		} else {
+			guards = append(guards, view)
+		}
+	}
+	slices.SortStableFunc(claims, func(a, b claimView) int { return cmp.Compare(b.trouble(), a.trouble()) })
+	return claims, guards
+}
+
+func (c claimView) trouble() int {
+	worst := 0
+	for _, o := range c.Obligations {
+		worst = max(worst, 1+slices.Index([]string{"unjudged", "inconclusive", "failed"}, o.Status))
+	}
+	return worst
+}
+
+// read fills in what the oracle measured. It shows the readings that the verdict
+// chose, and otherwise the latest.
+func (o *obligationView) read(run *record.Run, trials []*record.Trial) {
+	if oracle, ok := run.Oracles[o.ID]; ok {
+		o.Oracle = &oracle
+	}
+	var shown [2]*record.Reading
+	for i, side := range lifecycle.Sides {
+		for _, t := range trials {
+			if r, ok := t.Side(side).Readings[o.ID]; ok {
+				shown[i], o.Repeats[i] = &r, append(o.Repeats[i], r.Outcome)
+			}
+		}
+	}
+	if j := o.Judgement; j != nil {
+		shown = [2]*record.Reading{cmp.Or(j.Base, shown[0]), cmp.Or(j.Head, shown[1])}
+	}
+	o.measure(shown)
+	for _, r := range shown {
+		if run.Close != nil && r != nil && len(r.Evidence) > 0 && r.Evidence[0] >= 0 && r.Evidence[0] < int64(len(run.Entries)) {
+			e := run.Entries[r.Evidence[0]]
+			o.Evidence = fmt.Sprintf("%s/replay#lead=%s&t=%d", run.Header.Run, cmp.Or(e.Side, lifecycle.Head), e.At)
+		}
+	}
+}
+
+// measure joins the two sides' measurements by what they measure.
+func (o *obligationView) measure(readings [2]*record.Reading) {
+	index := map[string]int{}
+	for side, r := range readings {
+		if r == nil {
+			continue
+		}
+		seen := map[string]int{}
+		for _, m := range r.Measurements {
+			seen[m.Name]++
+			key := fmt.Sprint(seen[m.Name], " ", m.Name)
+			if _, ok := index[key]; !ok {
+				index[key] = len(o.Measurements)
+				o.Measurements = append(o.Measurements, measurementRow{Name: clip(m.Name, maxValueRunes)})
+			}
+			row := &o.Measurements[index[key]]
+			row.Expected = cmp.Or(clip(m.Expected, maxValueRunes), row.Expected)
+			row.Sides[side] = &measured{clip(string(m.Value), maxValueRunes), m.Holds}
+		}
+	}
+	if len(o.Measurements) > maxMeasurements {
+		// What went wrong on HEAD must not be among the rows that are cut.
+		wrong := func(row measurementRow) bool { return row.Sides[1] != nil && !row.Sides[1].Holds }
+		rest := slices.DeleteFunc(slices.Clone(o.Measurements), wrong)
+		first := slices.DeleteFunc(o.Measurements, func(row measurementRow) bool { return !wrong(row) })
+		o.Measurements, o.More = append(first, rest...)[:maxMeasurements], len(first)+len(rest)-maxMeasurements
+	}
+}

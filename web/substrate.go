@@ -1,0 +1,244 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"certus/engine/ledger"
+	"certus/engine/record"
+	"certus/sandbox/lifecycle"
+)
+
+const maxRefusedHosts = 20
+
+type substrateView struct {
+	Trials []trialChoice
+	Rows   []substrateRow
+	// Unlike counts the rows of provisioning that differ, which none should.
+	Unlike       int
+	Timeline     timeline
+	BootFailures []*lifecycle.BootFailure
+	Incidents    []lifecycle.Incident
+	// Tiers is what the run restored or built before any fork.
+	Tiers []string
+}
+
+type trialChoice struct {
+	Number  int
+	Label   string
+	Current bool
+}
+
+// substrateRow is one fact about both twins. A side with no lines did not record it.
+type substrateRow struct {
+	Name    string
+	Sides   [2][]string
+	Differs bool
+}
+
+func (s *server) substrate(v visit, stored *ledger.Stored) {
+	run := stored.Run
+	trial := focus(run)
+	if asked := v.r.FormValue("trial"); asked != "" {
+		n, _ := strconv.Atoi(asked)
+		if n < 1 || n > len(run.Trials) {
+			s.message(v, http.StatusNotFound, "No such trial", fmt.Sprintf("This run forked %d pairs of twins.", len(run.Trials)))
+			return
+		}
+		trial = run.Trials[n-1]
+	}
+	s.render(v, http.StatusOK, runPage("substrate", stored, newSubstrateView(run, trial)))
+}
+
+// focus picks the trial most worth a look. A run that forked none gets an empty one.
+func focus(run *record.Run) *record.Trial {
+	troubled := slices.IndexFunc(run.Trials, func(t *record.Trial) bool {
+		return t.Base.BootFailure != nil || t.Head.BootFailure != nil || len(t.Incidents) > 0
+	})
+	switch {
+	case len(run.Trials) == 0:
+		return &record.Trial{}
+	case run.Close == nil:
+		return run.Trials[len(run.Trials)-1]
+	default:
+		return run.Trials[max(troubled, 0)]
+	}
+}
+
+func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
+	view := substrateView{Timeline: newTimeline(trial), Incidents: trial.Incidents, Tiers: tierLines(run.Tiers)}
+	for _, t := range run.Trials {
+		view.Trials = append(view.Trials, trialChoice{t.Number, trialLabel(t), t == trial})
+	}
+	for _, f := range []*lifecycle.BootFailure{run.BootFailure, trial.Head.BootFailure, trial.Base.BootFailure} {
+		if f != nil {
+			view.BootFailures = append(view.BootFailures, f)
+		}
+	}
+	twins := observeTwins(run, trial)
+	row := func(name string, lines func(twinFacts) []string) *substrateRow {
+		r := substrateRow{Name: name, Sides: [2][]string{lines(twins[0]), lines(twins[1])}}
+		r.Differs = !slices.Equal(r.Sides[0], r.Sides[1])
+		view.Rows = append(view.Rows, r)
+		return &view.Rows[len(view.Rows)-1]
+	}
+	given := func(name string, lines func(*lifecycle.Provisioning) []string) {
+		r := row(name, func(t twinFacts) []string {
+			if t.Provisioning == nil {
+				return nil
+			}
+			return lines(t.Provisioning)
+		})
+		if r.Differs && trial.Base.Provisioning != nil && trial.Head.Provisioning != nil {
+			view.Unlike++
+		}
+	}
+	row("Lifecycle state", twinFacts.state)
+	row("Sandbox", twinFacts.sandbox).Differs = false // two sandboxes never share a name
+	given("Manifest digest", func(p *lifecycle.Provisioning) []string { return recorded(p.Manifest) })
+	given("Trust domain", func(p *lifecycle.Provisioning) []string { return recorded(p.TrustDomain) })
+	given("Isolation", func(p *lifecycle.Provisioning) []string { return recorded(string(p.Isolation)) })
+	given("Kernel", func(p *lifecycle.Provisioning) []string { return recorded(p.Kernel) })
+	given("Snapshot tiers", func(p *lifecycle.Provisioning) []string { return tierLines(p.Tiers) })
+	given("Egress phase", func(p *lifecycle.Provisioning) []string { return recorded(p.EgressPhase) })
+	given("Egress allowed", func(p *lifecycle.Provisioning) []string { return orNone(p.Allowed) })
+	row("Egress refused", twinFacts.refusedHosts)
+	row("Services", twinFacts.services)
+	given("Datastores", func(p *lifecycle.Provisioning) []string { return orNone(p.Datastores) })
+	given("Environment variables", variableLines)
+	given("Resources", resourceLines)
+	return view
+}
+
+// twinFacts is a twin, and what only its entries tell.
+type twinFacts struct {
+	*record.Twin
+	health  map[string]lifecycle.Process
+	refused []string
+}
+
+func observeTwins(run *record.Run, trial *record.Trial) (twins [2]twinFacts) {
+	for i, side := range lifecycle.Sides {
+		t := twinFacts{Twin: trial.Side(side), health: map[string]lifecycle.Process{}}
+		for j := range run.Entries {
+			e := &run.Entries[j]
+			if e.Trial != trial.Number || e.Side != side {
+				continue
+			}
+			// Teardown ends every service, which says nothing of its health.
+			if e.Transition != nil && e.Transition.To == lifecycle.TearingDown {
+				break
+			}
+			if e.Process != nil {
+				t.health[e.Process.Name] = *e.Process
+			}
+			if e.Egress != nil && !e.Egress.Allowed && len(t.refused) < maxRefusedHosts && !slices.Contains(t.refused, e.Egress.Host) {
+				t.refused = append(t.refused, e.Egress.Host)
+			}
+		}
+		twins[i] = t
+	}
+	return twins
+}
+
+func (t twinFacts) state() []string {
+	if len(t.Transitions) == 0 {
+		return nil
+	}
+	lines := []string{string(t.Transitions[len(t.Transitions)-1].To)}
+	for _, tr := range t.Transitions {
+		if tr.To == lifecycle.TearingDown && tr.From != lifecycle.Collecting {
+			lines = append(lines, "stopped at "+string(tr.From))
+		}
+	}
+	return lines
+}
+
+func (t twinFacts) sandbox() []string {
+	if t.Provisioning == nil {
+		return nil
+	}
+	return recorded(t.Provisioning.Sandbox)
+}
+
+func (t twinFacts) refusedHosts() []string {
+	if len(t.Transitions) == 0 {
+		return nil
+	}
+	return orNone(slices.Sorted(slices.Values(t.refused)))
+}
+
+func (t twinFacts) services() []string {
+	if t.Provisioning == nil {
+		return nil
+	}
+	var lines []string
+	for _, name := range t.Provisioning.Services {
+		p := t.health[name]
+		line := name + ": " + cmp.Or(string(p.Health), "no health was recorded")
+		if p.Detail != "" {
+			line += " (" + p.Detail + ")"
+		}
+		lines = append(lines, line)
+	}
+	return orNone(lines)
+}
+
+func recorded(value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{value}
+}
+
+func orNone(lines []string) []string {
+	if len(lines) == 0 {
+		return []string{"none"}
+	}
+	return lines
+}
+
+func tierLines(tiers []lifecycle.Tier) []string {
+	var lines []string
+	for _, t := range tiers {
+		result := "miss, built in " + millis(t.TookMS)
+		if t.Hit {
+			result = "hit"
+		}
+		lines = append(lines, fmt.Sprintf("%s %.12s: %s", t.Name, strings.TrimPrefix(t.Digest, "sha256:"), result))
+	}
+	return lines
+}
+
+func variableLines(p *lifecycle.Provisioning) []string {
+	var lines []string
+	for _, v := range p.Variables {
+		var notes []string
+		if v.Secret {
+			notes = append(notes, "secret")
+		}
+		if v.Required {
+			notes = append(notes, "required")
+		}
+		if v.Source == "" {
+			notes = append(notes, "not supplied")
+		} else {
+			notes = append(notes, "supplied by "+v.Source)
+		}
+		lines = append(lines, v.Name+": "+strings.Join(notes, ", "))
+	}
+	return orNone(lines)
+}
+
+func resourceLines(p *lifecycle.Provisioning) []string {
+	if p.CPUs == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d CPU, %s memory, %s disk", p.CPUs, humanize.IBytes(uint64(p.Memory)), humanize.IBytes(uint64(p.Disk)))}
+}

@@ -1,0 +1,152 @@
+// Package web serves the run list, the run page, the Substrate view and the
+// player. Pages are rendered on the server; only the player needs a script.
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"certus/engine/ledger"
+	"certus/engine/record"
+	"certus/web/access"
+)
+
+// Runs is where the pages find runs.
+type Runs interface {
+	// List returns the runs to offer, newest first.
+	List(context.Context) ([]Summary, error)
+	// Load gives fs.ErrNotExist for a run that has no ledger.
+	Load(ctx context.Context, id string) (*ledger.Stored, error)
+}
+
+// Summary is a row of the run list.
+type Summary struct {
+	ID string
+	// Repository is host/owner/name. Access is decided by it.
+	Repository  string
+	Title, Head string
+	Number      int
+	Started     time.Time
+	// Status is empty for a run with no verdict. Headline then says why, unless
+	// the run is still going.
+	Status   record.Status
+	Headline string
+}
+
+// Access identifies visitors, and serves /auth/.
+type Access interface {
+	http.Handler
+	Visitor(http.ResponseWriter, *http.Request) access.Visitor
+}
+
+// Options is what the pages need. Runs and Access are required.
+type Options struct {
+	Runs   Runs
+	Access Access
+	// PublicURL may have a path, which a proxy takes off before requests get here.
+	PublicURL string
+	// Key signs grants. Without one, grants are good on this process alone.
+	Key []byte
+	Log *slog.Logger
+}
+
+// Recorded content is never markup, and this is the second line of defence.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+type server struct {
+	runs   Runs
+	access Access
+	log    *slog.Logger
+	// root is the path that every link starts with.
+	root    string
+	assets  assets
+	pages   map[string]*template.Template
+	grants  grants
+	bundles bundles
+}
+
+// New returns the handler of /, /runs/, /assets/ and /auth/.
+func New(o Options) http.Handler {
+	s := &server{
+		runs: o.Runs, access: o.Access, log: cmp.Or(o.Log, slog.Default()),
+		assets: loadAssets(), grants: grants{o.Key},
+	}
+	if len(o.Key) == 0 {
+		s.grants.key = []byte(rand.Text())
+	}
+	if address, err := url.Parse(o.PublicURL); err == nil {
+		s.root = strings.TrimSuffix(address.Path, "/")
+	}
+	s.pages = parsePages(s.root, s.assets)
+
+	mux := http.NewServeMux()
+	mux.Handle("/auth/", o.Access)
+	mux.HandleFunc("GET /assets/{name}", s.assets.serve)
+	mux.HandleFunc("GET /{$}", s.visit(s.list))
+	mux.HandleFunc("GET /runs/{id}", s.visit(s.withRun(s.load, s.run)))
+	mux.HandleFunc("GET /runs/{id}/substrate", s.visit(s.withRun(s.load, s.substrate)))
+	mux.HandleFunc("GET /runs/{id}/replay", s.visit(s.withRun(s.loadRecent, s.player)))
+	mux.HandleFunc("GET /runs/{id}/bundles/{side}", s.visit(s.withRun(s.loadRecent, s.bundle)))
+	mux.HandleFunc("GET /runs/{id}/bundles/{side}/export", s.visit(s.withRun(s.loadRecent, s.export)))
+	mux.HandleFunc("GET /runs/{id}/bundles/{side}/objects/{sha256}", s.object)
+	mux.HandleFunc("/", s.visit(func(v visit) {
+		s.message(v, http.StatusNotFound, "No such page", "The address leads nowhere.")
+	}))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// visit is one request, and who made it.
+type visit struct {
+	w http.ResponseWriter
+	r *http.Request
+	access.Visitor
+}
+
+func (s *server) visit(handle func(visit)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { handle(visit{w, r, s.access.Visitor(w, r)}) }
+}
+
+// page is what every template gets.
+type page struct {
+	// Name is the template's, and Path the request's.
+	Name, Path, Title string
+	Visitor           access.Visitor
+	// Live pages reload themselves.
+	Live bool
+	// Run is set on the three pages of a run.
+	Run  *runHeading
+	Body any
+}
+
+func (s *server) render(v visit, status int, p page) {
+	p.Visitor, p.Path = v.Visitor, v.r.URL.EscapedPath()
+	var html bytes.Buffer
+	if err := s.pages[p.Name].Execute(&html, p); err != nil {
+		s.log.Error("render a page", "path", p.Path, "error", err)
+		http.Error(v.w, "The page could not be rendered. This is a defect in Certus.", http.StatusInternalServerError)
+		return
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // the visitor left
+}
+
+func (s *server) message(v visit, status int, title, text string) {
+	s.render(v, status, page{Name: "message", Title: title, Body: text, Live: status == http.StatusAccepted})
+}

@@ -1,0 +1,64 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"certus/engine/record"
+	"certus/engine/replay"
+)
+
+// wording is the templates' vocabulary.
+func wording() template.FuncMap {
+	return template.FuncMap{
+		"tone":     tone,
+		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"short":    func(hash string) string { return fmt.Sprintf("%.10s", hash) },
+		"ago":      humanize.Time,
+		"stamp":    func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+		"millis":   millis,
+		"describe": replay.Describe,
+	}
+}
+
+// tone picks the colour of a verdict, an obligation or a guard. Only evidence
+// against a claim is "failed".
+func tone(status any) string {
+	switch fmt.Sprint(status) {
+	case string(record.Verified), string(record.ObligationDischarged), record.GuardHeld, record.GuardPaid:
+		return "proved"
+	case string(record.VerifiedWithDebt), string(record.ObligationDeferred), record.GuardOwed:
+		return "owed"
+	case string(record.Failed), string(record.ObligationFailed):
+		return "failed"
+	case string(record.Inconclusive), string(record.ObligationInconclusive), record.GuardFlaky, record.GuardUnread, record.GuardBroken:
+		return "unsure"
+	case string(record.Blocked):
+		return "blocked"
+	default:
+		return "plain"
+	}
+}
+
+func millis(ms int64) string {
+	switch d := time.Duration(ms) * time.Millisecond; {
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", ms)
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	default:
+		return fmt.Sprintf("%d min %d s", ms/60_000, ms/1000%60)
+	}
+}
+
+// clip shortens text that a repository controls.
+func clip(text string, runes int) string {
+	if cut := fmt.Sprintf("%.*s", runes, text); len(cut) < len(text) {
+		return cut + "…"
+	}
+	return text
+}
