@@ -6,6 +6,7 @@ package record
 // BrowserResult is the page as a browser step left it. A step that gave up on an
 // element has one too, beside Observation.Unsent or Observation.Missing.
 type BrowserResult struct {
+	// URL, here and in Requests, is a path when it is on the step's service.
 	URL   string `json:"url"`
 	Title string `json:"title"`
 	// Status is that of the page's document, or 0 if none was loaded.
@@ -18,6 +19,8 @@ type BrowserResult struct {
 	// RequestsCut says that the page made more requests than are kept.
 	RequestsCut bool          `json:"requests_cut,omitempty"`
 	Console     []ConsoleLine `json:"console,omitempty"`
+	// ConsoleCut says that a line was left out.
+	ConsoleCut bool `json:"console_cut,omitempty"`
 
 	// What follows is presentation, and never an oracle's input.
 	Screenshot *Blob   `json:"screenshot,omitempty"`

@@ -1,0 +1,208 @@
+package interact
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/page"
+
+	"certus/engine/record"
+)
+
+// Limits on what one browser step keeps.
+const (
+	MaxRequests     = 500
+	MaxConsoleLines = 200
+	MaxFrames       = 100
+	// MaxLineBytes bounds a request's URL and a console line.
+	MaxLineBytes  = 2 << 10
+	maxFrameBytes = 16 << 20
+	frameEvery    = 100 * time.Millisecond
+	// maxOpenRequests is more than Chromium itself lets a page have.
+	maxOpenRequests = 5000
+)
+
+// recording is what a page did during one step.
+type recording struct {
+	record.BrowserResult
+	began      time.Time
+	origin     string
+	open       map[string]openRequest
+	frames     []frame
+	frameBytes int
+}
+
+type openRequest struct {
+	// index is into Requests, or -1 for one that was not kept.
+	index int
+	since time.Time
+}
+
+type frame struct {
+	offset int64
+	jpeg   []byte
+}
+
+func (r *recording) offset() int64 { return time.Since(r.began).Microseconds() }
+
+// event has the fields of every event that is followed. With no pointers in it,
+// one that is malformed reads as empty.
+type event struct {
+	FrameID, RequestID, Type, ErrorText, Disposition string
+	Request                                          struct{ Method, URL string }
+	Response, RedirectResponse                       struct {
+		URL    string
+		Status int
+	}
+	Args             []remoteValue
+	ExceptionDetails struct {
+		Text      string
+		Exception remoteValue
+	}
+	Data      []byte
+	SessionID int64
+}
+
+type remoteValue struct {
+	Value       json.RawMessage
+	Description string
+}
+
+func (v remoteValue) String() string {
+	var text string
+	if json.Unmarshal(v.Value, &text) == nil {
+		return text
+	}
+	return cmp.Or(string(v.Value), v.Description)
+}
+
+func (t *tab) handle(method string, params json.RawMessage) {
+	var e event
+	if json.Unmarshal(params, &e) != nil {
+		return
+	}
+	t.guard.Lock()
+	defer t.guard.Unlock()
+	main := e.FrameID == string(t.frame)
+	switch {
+	case method == "Inspector.targetCrashed":
+		t.crashed = true
+	case method == "Page.frameStartedLoading" && main:
+		t.loading = true
+	case method == "Page.frameStoppedLoading" && main:
+		t.loading = false
+	case method == "Network.requestWillBeSent" && main && e.Type == "Document":
+		t.document = documentResponse{}
+	case method == "Network.responseReceived" && main && e.Type == "Document":
+		t.document = documentResponse{e.Response.URL, e.Response.Status}
+	case method == "Page.javascriptDialogOpening":
+		t.later(func() {
+			_ = send(t.life, t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+		})
+	case method == "Page.screencastFrame":
+		// Chromium sends no more until this, so the wait sets the frame rate.
+		t.later(func() {
+			_ = pause(t.life, frameEvery)
+			_ = send(t.life, t.session, page.ScreencastFrameAck, page.ScreencastFrameAckParams{SessionID: e.SessionID})
+		})
+	}
+	if t.recording != nil {
+		t.recording.note(method, e)
+	}
+}
+
+func (r *recording) note(method string, e event) {
+	switch method {
+	case "Network.requestWillBeSent":
+		// A redirect reuses its request's ID.
+		r.answer(e.RequestID, e.RedirectResponse.Status, "")
+		delete(r.open, e.RequestID)
+		r.begin(e)
+	case "Network.responseReceived":
+		r.answer(e.RequestID, e.Response.Status, "")
+		if e.Type == "EventSource" {
+			delete(r.open, e.RequestID) // it never ends
+		}
+	case "Network.loadingFinished", "Network.loadingFailed":
+		r.answer(e.RequestID, 0, e.ErrorText)
+		delete(r.open, e.RequestID)
+	case "Runtime.consoleAPICalled":
+		words := make([]string, len(e.Args))
+		for i, arg := range e.Args {
+			words[i] = arg.String()
+		}
+		r.log(e.Type, strings.Join(words, " "))
+	case "Runtime.exceptionThrown":
+		r.log("error", e.ExceptionDetails.Text+" "+e.ExceptionDetails.Exception.String())
+	case "Page.screencastFrame":
+		if len(r.frames) == MaxFrames || r.frameBytes+len(e.Data) > maxFrameBytes {
+			r.Sparse = "A step painted more frames than are kept."
+			return
+		}
+		r.frames, r.frameBytes = append(r.frames, frame{r.offset(), e.Data}), r.frameBytes+len(e.Data)
+	}
+}
+
+func (r *recording) begin(e event) {
+	// The browser asks for the icon in its own time, so twins would differ by chance.
+	icon := e.Type == "Other" && strings.HasSuffix(e.Request.URL, "/favicon.ico")
+	if icon || !strings.HasPrefix(e.Request.URL, "http") {
+		return
+	}
+	request := openRequest{index: -1, since: time.Now()}
+	// What is too long is left out whole: a cut could fall inside a secret.
+	if len(r.Requests) == MaxRequests || len(e.Request.URL)+len(e.Request.Method) > MaxLineBytes {
+		r.RequestsCut = true
+	} else {
+		request.index = len(r.Requests)
+		r.Requests = append(r.Requests, record.BrowserRequest{Offset: r.offset(), Method: e.Request.Method, URL: relative(e.Request.URL, r.origin)})
+	}
+	if len(r.open) < maxOpenRequests && len(e.RequestID) <= MaxLineBytes {
+		r.open[e.RequestID] = request
+	}
+}
+
+func (r *recording) answer(id string, status int, failure string) {
+	if open, ok := r.open[id]; ok && open.index >= 0 && len(failure) <= MaxLineBytes {
+		request := &r.Requests[open.index]
+		request.Took, request.Status, request.Error = r.offset()-request.Offset, cmp.Or(status, request.Status), failure
+	}
+}
+
+func (r *recording) log(level, text string) {
+	if len(r.Console) == MaxConsoleLines || len(level)+len(text) > MaxLineBytes {
+		r.ConsoleCut = true
+		return
+	}
+	r.Console = append(r.Console, record.ConsoleLine{Offset: r.offset(), Level: level, Text: text})
+}
+
+// relative drops the service's origin, which a claim has no need to know.
+func relative(address, origin string) string {
+	if strings.HasPrefix(address, origin+"/") {
+		return address[len(origin):]
+	}
+	return address
+}
+
+// awaiting names what the page has been waiting on for longer than age, if anything.
+func (t *tab) awaiting(age time.Duration) string {
+	t.guard.Lock()
+	defer t.guard.Unlock()
+	for _, open := range t.recording.open {
+		if time.Since(open.since) < age {
+			continue
+		}
+		if open.index < 0 {
+			return "a request"
+		}
+		request := t.recording.Requests[open.index]
+		return request.Method + " " + request.URL
+	}
+	if t.loading {
+		return "its document"
+	}
+	return ""
+}
