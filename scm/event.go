@@ -18,6 +18,9 @@ const (
 	Changed Effect = "changed"
 	// Rerun is a press of a button that the platform offers only to writers.
 	Rerun Effect = "rerun"
+	// Republish says that the current check may be missing from where it gates,
+	// as from a new GitLab pipeline, and is to be published again.
+	Republish Effect = "republish"
 	// Commanded is a /certus comment, whose author is yet to be checked.
 	Commanded Effect = "commanded"
 )
@@ -27,8 +30,8 @@ type Event struct {
 	// Delivery is the same for a webhook and its redeliveries, on one platform.
 	Delivery string `json:"delivery"`
 	Effect   Effect `json:"effect"`
-	// Ref has only its Repository for a Rerun that names no pull request. That
-	// one asks for every pull request or group whose head is Head.
+	// Ref has only its Repository for a Rerun or Republish that names no pull
+	// request. That is about every pull request or group whose head is Head.
 	Ref     Ref      `json:"ref"`
 	Head    string   `json:"head,omitempty"`
 	Sender  User     `json:"sender"`

@@ -52,6 +52,30 @@ func TestGitLabStatusJoinsThePipelineThatGates(t *testing.T) {
 	}
 }
 
+func TestGitLabVerdictFollowsANewPipeline(t *testing.T) {
+	f, forge := onGitLab(t, nil)
+	pr := f.open(scmtest.Proposal{})
+	f.publish(pr, check(1, scm.Failed))
+	hook := forge.StartPipeline(1, true)
+	if event := f.parse(hook); event.Effect != scm.Republish || event.Ref.Key() != pr.Key() || f.Shown(1).State != "" {
+		t.Fatalf("%+v", event)
+	}
+	f.want(f.publish(pr, check(1, scm.Failed)), scm.Failed)
+
+	// Posting changes the pipeline, which sends another event. That must end it.
+	sent := len(f.Requests())
+	f.publish(pr, check(1, scm.Failed))
+	for _, req := range f.Requests()[sent:] {
+		if req.Method != http.MethodGet {
+			t.Errorf("publishing again sends %s %s", req.Method, req.URL)
+		}
+	}
+	hook.Body = []byte(strings.Replace(string(hook.Body), "merge_request_event", "external", 1))
+	if effect := f.parse(hook).Effect; effect != scm.Ignore {
+		t.Errorf("the pipeline that Certus made gives %s", effect)
+	}
+}
+
 func TestGitLabSkipBlocked(t *testing.T) {
 	f, _ := onGitLab(t, func(o *gitlab.Options) { o.SkipBlocked = true })
 	pr := f.open(scmtest.Proposal{})

@@ -14,7 +14,7 @@ import (
 	"certus/scm/internal/rest"
 )
 
-// payload holds what Certus reads of either event. The library's own types
+// payload holds what Certus reads of any event. The library's own types
 // fail on the times and numbers that some versions of GitLab send.
 type payload struct {
 	User struct {
@@ -26,15 +26,19 @@ type payload struct {
 		Path string `json:"path_with_namespace"`
 	} `json:"project"`
 	Object struct {
-		ID           int64  `json:"id"`
-		IID          int    `json:"iid"`
-		Action       string `json:"action"`
-		Note         string `json:"note"`
-		NoteableType string `json:"noteable_type"` //nolint:misspell // GitLab spells it so.
-		System       bool   `json:"system"`
+		ID           int64           `json:"id"`
+		IID          int             `json:"iid"`
+		Action       string          `json:"action"`
+		Note         string          `json:"note"`
+		NoteableType string          `json:"noteable_type"` //nolint:misspell // GitLab spells it so.
+		System       bool            `json:"system"`
+		SHA          string          `json:"sha"`
+		Source       json.RawMessage `json:"source"` // a word for a pipeline, a project for a merge request
+		Status       string          `json:"status"`
 	} `json:"object_attributes"`
 	MergeRequest struct {
-		IID int `json:"iid"`
+		IID             int   `json:"iid"`
+		TargetProjectID int64 `json:"target_project_id"`
 	} `json:"merge_request"`
 }
 
@@ -45,7 +49,7 @@ func (p *Platform) Parse(header http.Header, body []byte) (scm.Event, error) {
 	}
 	name := header.Get("X-Gitlab-Event")
 	event := scm.Event{Delivery: cmp.Or(header.Get("Idempotency-Key"), rest.Fingerprint(name, body)), Effect: scm.Ignore}
-	if name != "Merge Request Hook" && name != "Note Hook" {
+	if name != "Merge Request Hook" && name != "Note Hook" && name != "Pipeline Hook" {
 		return event, nil
 	}
 	var in payload
@@ -62,10 +66,16 @@ func (p *Platform) Parse(header http.Header, body []byte) (scm.Event, error) {
 			return event, nil
 		}
 		event.Effect, event.Ref.Number = scm.Commanded, in.MergeRequest.IID
+	// A pipeline that lacked Certus's job could succeed, and let a FAILED change merge.
+	case name == "Pipeline Hook" && string(o.Source) != `"external"` && slices.Contains([]string{"pending", "running", "success"}, o.Status):
+		event.Effect, event.Head = scm.Republish, o.SHA
+		if in.MergeRequest.TargetProjectID == in.Project.ID {
+			event.Ref.Number = in.MergeRequest.IID
+		}
 	default:
 		return event, nil
 	}
-	if in.Project.ID == 0 || event.Ref.Number <= 0 {
+	if in.Project.ID == 0 || event.Ref.Number <= 0 && !scm.IsHash(event.Head) {
 		return scm.Event{}, fmt.Errorf("%w: it names no project or merge request", scm.ErrMalformed)
 	}
 	event.Ref.Repository = scm.Repository{Platform: scm.GitLab, ID: id(in.Project.ID), Name: in.Project.Path}

@@ -9,6 +9,7 @@ import (
 
 	"certus/config"
 	"certus/engine/record"
+	"certus/engine/twindiff"
 	"certus/sandbox/lifecycle"
 	"certus/scm"
 	"certus/scm/internal/markdown"
@@ -214,7 +215,7 @@ func tail(log string) string {
 // splitFindings parts the twin diff from the review, and puts warnings first.
 func splitFindings(findings []record.Finding) (differences, review []record.Finding) {
 	for _, f := range findings {
-		if strings.HasPrefix(f.Rule, "twin") {
+		if f.Rule == twindiff.Rule {
 			differences = append(differences, f)
 		} else {
 			review = append(review, f)

@@ -250,7 +250,7 @@ func (f *Forge) createDiscussion(c *call, p *scmtest.Pull) answer {
 
 func (f *Forge) webhook(action scmtest.Action, p *scmtest.Pull, by scmtest.Person) scmtest.Webhook {
 	event, attributes := "Merge Request Hook", object{
-		"iid": p.Number, "updated_at": "2026-01-02 03:04:05 UTC", "last_commit": object{"id": p.Head()},
+		"iid": p.Number, "source": projectJSON(), "updated_at": "2026-01-02 03:04:05 UTC", "last_commit": object{"id": p.Head()},
 		"action": cmp.Or(map[scmtest.Action]string{scmtest.Opened: "open", scmtest.Closed: "close", scmtest.Merged: "merge"}[action], "update"),
 	}
 	payload := object{"user": account(by), "project": projectJSON(), "object_attributes": attributes}
@@ -259,5 +259,9 @@ func (f *Forge) webhook(action scmtest.Action, p *scmtest.Pull, by scmtest.Perso
 		event, payload["merge_request"] = "Note Hook", attributes
 		payload["object_attributes"] = object{"id": n.ID, "note": n.Body, "noteable_type": "MergeRequest", "action": "create", "system": false} //nolint:misspell // GitLab spells it so.
 	}
+	return f.hook(event, payload)
+}
+
+func (f *Forge) hook(event string, payload object) scmtest.Webhook {
 	return scmtest.Webhook{Body: f.JSON(payload), Header: scmtest.Header("X-Gitlab-Event", event, "X-Gitlab-Token", webhookSecret, "Idempotency-Key", rand.Text())}
 }

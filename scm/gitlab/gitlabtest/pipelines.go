@@ -49,7 +49,7 @@ func (p *pipeline) belongsTo(pull *scmtest.Pull) bool {
 }
 
 // StartPipeline starts a merge-request pipeline, on the head or on its merge with the target.
-func (f *Forge) StartPipeline(number int, mergedResults bool) {
+func (f *Forge) StartPipeline(number int, mergedResults bool) scmtest.Webhook {
 	f.Lock()
 	defer f.Unlock()
 	pull := f.Pulls[number-1]
@@ -58,6 +58,10 @@ func (f *Forge) StartPipeline(number int, mergedResults bool) {
 		p.sha, p.ref = f.MergeCommit(pull), fmt.Sprintf("refs/merge-requests/%d/merge", number)
 	}
 	f.pipelines = append(f.pipelines, p)
+	return f.hook("Pipeline Hook", object{
+		"user": account(scmtest.Reader), "project": projectJSON(), "merge_request": object{"iid": number, "target_project_id": projectID},
+		"object_attributes": object{"id": p.id, "sha": p.sha, "source": "merge_request_event", "status": "pending"},
+	})
 }
 
 // Unfinished counts the jobs, in any pipeline, that are pending or running.
