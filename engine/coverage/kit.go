@@ -134,7 +134,10 @@ func (b *builder) install(from, to string, replacements ...string) {
 func (b *builder) setFlags(program, variable, flags string) {
 	b.set(variable, flags, " ")
 	b.set("PATH", b.at.kit("bin"), ":")
-	b.install("wrapper.sh", b.at.kit("bin", program), "@PROGRAM@", program, "@VARIABLE@", variable, "@FLAGS@", quote(flags))
+	// Bash where there is one: dash drops variables with names such as A-B.
+	shell := path.Join(b.at.scratch, "coverage.shell", "sh")
+	b.prepare(`mkdir -p %s && ln -sf "$(command -v bash || command -v sh)" %s || exit`, quote(path.Dir(shell)), quote(shell))
+	b.install("wrapper.sh", b.at.kit("bin", program), "@SHELL@", shell, "@PROGRAM@", program, "@VARIABLE@", variable, "@FLAGS@", quote(flags))
 }
 
 // watched is a file for an interpreter's collector to look out for. Its text

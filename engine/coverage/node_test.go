@@ -30,6 +30,13 @@ func TestNodeStatements(t *testing.T) {
 	}
 }
 
+func TestNodeWrapperPassesEverythingOn(t *testing.T) {
+	t.Parallel()
+	w := newTwin(t, nil, files{"a.js": "console.log(process.env['A-B'], process.argv.slice(2), process.execArgv, process.noDeprecation)\n"})
+	w.runAlike(`env A-B=1 NODE_OPTIONS=--no-deprecation node a.js '*' '' 'a b'`)
+	w.wantMarked()
+}
+
 func TestNodeTestRunner(t *testing.T) {
 	t.Parallel()
 	w := newTwin(t, nil, files{

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!@SHELL@
 # Restores Certus's flags, then runs the next @PROGRAM@ on PATH.
 case $@VARIABLE@ in
 *@FLAGS@*) ;;
