@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -100,21 +101,11 @@ func (d *draft) addNodeRuntime(p *nodeProject, releaseChosen bool) {
 		return
 	}
 	d.install("nodejs", "npm")
-	switch {
-	case allows(wanted, runtimesOf(d.release).node):
-	case !releaseChosen && allows(wanted, runtimesOf(bookworm).node):
+	if !releaseChosen && major <= 18 {
 		d.release = bookworm
-	default:
-		npm := 10
-		if major < 18 {
-			npm = 8
-		}
-		// Debian's npm finds its own modules only under Debian's node.
-		d.setup = append(d.setup, command{
-			fmt.Sprintf("%snode@%d npm@%d", userInstall, major, npm),
-			fmt.Sprintf("Debian has Node %s and the project asks for %s. The node package on npm is a third party's copy of Node's own builds.",
-				leading(runtimesOf(d.release).node, 1), wanted),
-		})
+	}
+	if has := runtimesOf(d.release).node; !allows(wanted, has) {
+		d.note("The project asks for Node %s, and Debian %s has %s. An oci image of Node gives the exact version.", wanted, d.release, leading(has, 1))
 	}
 }
 
@@ -142,8 +133,7 @@ func (d *draft) addNodeInstall(p *nodeProject) {
 	}
 	builds := d.nodeBuild(p)
 	manager, install := d.nodeInstaller(p, len(builds) > 0)
-	install.run = inDir(p.dir, install.run)
-	d.setup = append(d.setup, install)
+	d.setup = append(d.setup, command{run: inDir(p.dir, install)})
 
 	var addons []string
 	for _, dependencies := range []map[string]string{p.Dependencies, p.DevDependencies} {
@@ -167,7 +157,7 @@ func (d *draft) addNodeInstall(p *nodeProject) {
 
 // nodeInstaller leaves install scripts out: the project's own need sources
 // that setup does not have, and most others download browsers or git hooks.
-func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager string, install command) {
+func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install string) {
 	version := group(packageManager, p.PackageManager)
 	switch lock := d.repo.first(p.dir, "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"); {
 	case path.Base(lock) == "pnpm-lock.yaml":
@@ -175,47 +165,46 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager string, inst
 			version = cmp.Or(version, "8")
 		}
 		d.setup = appendNew(d.setup, command{run: userInstall + "pnpm@" + cmp.Or(version, "10")})
-		return "pnpm", command{run: "pnpm install --frozen-lockfile --ignore-scripts"}
+		return "pnpm", "pnpm install --frozen-lockfile --ignore-scripts"
 	case path.Base(lock) == "yarn.lock" && strings.Contains(d.repo.text(lock), "\n__metadata:"):
 		d.setup = appendNew(d.setup, command{run: userInstall + "@yarnpkg/cli-dist@" + cmp.Or(version, "4")})
-		return "yarn", command{run: "YARN_NODE_LINKER=node-modules yarn install --immutable --mode=skip-build"}
+		return "yarn", "YARN_NODE_LINKER=node-modules yarn install --immutable --mode=skip-build"
 	case path.Base(lock) == "yarn.lock":
 		d.setup = appendNew(d.setup, command{run: userInstall + "yarn@1"})
-		return "yarn", command{run: "yarn install --frozen-lockfile --ignore-scripts"}
+		return "yarn", "yarn install --frozen-lockfile --ignore-scripts"
 	case lock == "":
-		install.run = "npm install --no-package-lock"
+		install = "npm install --no-package-lock"
 	default:
-		install.run = "npm ci"
+		install = "npm ci"
 	}
-	install.run += " --ignore-scripts --no-audit --no-fund"
-	if !builds && len(p.DevDependencies) > 0 && !d.usesDevDependencies(p) {
-		install.run += " --omit=dev"
-		install.why = "No test loads a development dependency. Drop --omit=dev when one does."
+	if tools := d.unusedTools(p); len(tools) > 0 && !builds {
+		d.setup = append(d.setup, command{inDir(p.dir, "npm pkg delete "+strings.Join(tools, " ")), "No test loads these, and they are slow to install."})
 	}
-	return "npm", install
+	return "npm", install + " --ignore-scripts --no-audit --no-fund"
 }
 
-func (d *draft) usesDevDependencies(p *nodeProject) bool {
-	if d.isWorkspace(p) {
-		return true
-	}
-	var names []string
-	for name := range p.DevDependencies {
-		names = append(names, regexp.QuoteMeta(name))
-	}
-	named := regexp.MustCompile("[\"'`/](" + strings.Join(names, "|") + ")[\"'`/]")
-	for _, suite := range d.suites {
-		if suite.Dir == p.dir && (suite.Runner != "node" || suite.Run != "") {
-			return true
+var lintTool = regexp.MustCompile(`^(@?(typescript-)?eslint[\w/-]*|@?commitlint[\w/-]*|@biomejs/biome|(neo)?standard|xo|prettier[\w-]*|` +
+	`husky|pre-commit|lint-staged|tsd|tstyche|typedoc[\w-]*|@?semantic-release[\w/-]*|release-it|@changesets/cli)$`)
+
+// unusedTools names, as npm pkg does, the linters and release tools that no source loads.
+func (d *draft) unusedTools(p *nodeProject) (keys []string) {
+	loaded := map[string]bool{}
+	for _, file := range d.repo.under(p.dir, func(file string) bool { return isJavaScript(file) && isSource(file) && !toolConfig.MatchString(file) }) {
+		for _, match := range packageName.FindAllStringSubmatch(d.repo.text(file), -1) {
+			loaded[match[1]] = true
 		}
 	}
-	// A tool's own configuration, such as eslint.config.js, is no part of a test.
-	return p.server() != "" || d.repo.mentions(d.repo.under(p.dir, func(file string) bool {
-		return isJavaScript(file) && isSource(file) && !toolConfig.MatchString(file)
-	}), named)
+	for _, name := range slices.Sorted(maps.Keys(p.DevDependencies)) {
+		if lintTool.MatchString(name) && !loaded[name] {
+			keys = append(keys, "devDependencies."+name)
+		}
+	}
+	return keys
 }
 
 var (
+	packageName = regexp.MustCompile(`["']((?:@[\w-]+/)?[\w-]+)["'/]`)
+	// toolConfig matches files, such as eslint.config.js, that no test loads.
 	toolConfig = regexp.MustCompile(`(\.config|rc|\.d|\.test-d)\.\w+$`)
 	builtPath  = regexp.MustCompile(`(?:^|[\s"'/])((?:dist|build|lib|out)/)`)
 	runsBuild  = regexp.MustCompile(`\b(run build|(yarn|pnpm) build)($|\s)`)

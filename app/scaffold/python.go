@@ -65,21 +65,10 @@ func (d *draft) addPytest(p *pythonProject) {
 	if strings.Contains(p.settings, "--cov") {
 		p.requirements = append(p.requirements, parseRequirements("pytest-cov")...)
 	}
-	// unittest and Django also find names such as tests.py, which pytest passes over.
-	if !strings.Contains(p.settings, "python_files") && slices.ContainsFunc(p.tests, unittestOnly.MatchString) {
-		suite.Env["PYTEST_ADDOPTS"] = `-o "python_files=test_*.py *_test.py tests.py tests_*.py *_tests.py"`
-		if slices.Contains(p.tests, "test.py") { // Deeper down, a test.py is more often a library's helpers.
-			suite.Env["PYTEST_ADDOPTS"] = `-o "python_files=test*.py *_test.py *_tests.py"`
-		}
-	}
-	if slices.ContainsFunc(p.tests, func(file string) bool { return unittestOnly.MatchString(file) && path.Base(file) != "tests.py" }) {
-		suite.Match = []string{"**/{test_*,*_test,tests,tests_*,*_tests}.py", "test.py"}
-	}
 	d.suites = append(d.suites, suite)
 }
 
 var (
-	unittestOnly       = regexp.MustCompile(`(^|/)(tests|tests_[^/]*|[^/]*_tests)\.py$|^test\.py$`)
 	configuresDjango   = regexp.MustCompile(`settings\.configure\(`)
 	pytestKnowsDjango  = regexp.MustCompile(`(?s)\[(?:tool[.:])?pytest[^\]]*\](?:[^\n]|\n[^\[])*?(DJANGO_SETTINGS_MODULE|--ds)`)
 	compiled           = regexp.MustCompile(`ext_modules|ext-modules|Cython|cythonize|mypyc`)

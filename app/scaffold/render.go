@@ -114,7 +114,6 @@ func (d *draft) render() []byte {
 		w.value(2, "dir", suite.Dir)
 		w.value(2, "run", suite.Run)
 		w.value(2, "report", suite.Report)
-		w.list(2, "match", suite.Match)
 		if len(suite.Env) > 0 {
 			w.line(2, "env:")
 			w.variables(3, suite.Env)

@@ -19,10 +19,7 @@ import (
 type files map[string]string
 
 func indexOf(_ context.Context, release string) (*Index, error) {
-	django := "3:4.2.28-0+deb13u2"
-	if release == bookworm {
-		django = "3:3.2.25-0+deb12u3"
-	}
+	django := map[string]string{bookworm: "3:3.2.25-0+deb12u3", trixie: "3:4.2.28-0+deb13u2"}[release]
 	text := "Package: python3-django\nSource: python-django\nVersion: " + django + `
 
 Package: python3-pil.imagetk
@@ -161,6 +158,8 @@ func TestTheVersionAskedForChoosesTheImage(t *testing.T) {
 		{"runtime.txt", "python-3.9.1", trixie, "python:3.9", "asks for Python 3.9.1"},
 		{"requirements.txt", "Django>=3.2,<4 \\\n  --hash=sha256:00\n", bookworm, "python:3.13", ""},
 		{"package.json", `{"engines": {"node": "^18.1"}}`, bookworm, "node:18", ""},
+		{"package.json", `{"engines": {"node": ">=22.12"}}`, trixie, "node:22", "asks for Node >=22.12, and Debian trixie has 20"},
+		{"package.json", `{"volta": {"node": "16.1.0"}}`, bookworm, "node:16", "asks for Node 16"},
 		{"go.mod", "module a\ngo 1.26.1\n", trixie, "golang:1.26", ""},
 	} {
 		tree := files{c.file: c.text}
@@ -249,7 +248,6 @@ func TestDjangoApplicationThatIsAPackage(t *testing.T) {
 	})
 	equal(t, d.Services["migrate"].Run, "python3 -m app.web.__main__ migrate --noinput")
 	equal(t, d.Tests[0].Env["DJANGO_SETTINGS_MODULE"], "app.web.settings")
-	contains(t, d.Tests[0].Env["PYTEST_ADDOPTS"]+d.Tests[0].Match[0], "tests_*.py", "tests_*,")
 	contains(t, d.build, "PBR_VERSION=")
 	if packages := d.Image.Packages; !slices.Contains(packages, "python3-argon2") || slices.Contains(packages, "python3-flask") {
 		t.Errorf("only the extra that tox names belongs in %v", packages)
@@ -294,22 +292,21 @@ func TestNodeRunners(t *testing.T) {
 
 func TestNodeInstallsWhatTheTestsNeed(t *testing.T) {
 	tree := files{
-		"package.json": `{"main": "dist/a.js", "engines": {"node": ">=22.12"},
+		"package.json": `{"main": "dist/a.js",
 			"scripts": {"test": "node --test", "build": "tsc"}, "devDependencies": {"sinon": "1", "eslint": "9"}}`,
 		"package-lock.json": "{}",
 		"eslint.config.js":  "import 'eslint'",
 		"test/a.js":         "import a from '../src/a.js'",
 	}
 	d := draftOf(t, true, tree)
-	contains(t, d.setup, "node@22", "npm ci", "--omit=dev")
+	equal(t, d.setup, "npm pkg delete devDependencies.eslint\nnpm ci --ignore-scripts --no-audit --no-fund\n")
 	equal(t, d.build, "")
 
-	for _, test := range []string{"import s from 'sinon'", "const a = require('..')"} {
-		tree["test/a.js"] = test
-		if d = draftOf(t, true, tree); strings.Contains(d.setup, "--omit=dev") {
-			t.Errorf("%s needs the development dependencies", test)
-		}
-	}
+	tree["test/a.js"] = "require('eslint/use-at-your-own-risk')"
+	equal(t, draftOf(t, true, tree).setup, "npm ci --ignore-scripts --no-audit --no-fund\n")
+
+	tree["test/a.js"] = "const a = require('..')"
+	d = draftOf(t, true, tree)
 	equal(t, d.build, "npm run build\n")
 }
 
