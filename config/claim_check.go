@@ -41,7 +41,7 @@ func (c *Claim) validate(at place) {
 	for i, step := range c.Plan {
 		here := at.key("plan").index(i)
 		steps = checkUnique(here.key("id"), step.ID, steps)
-		whole.upTo(i).checkCarried(here.key(string(step.Boundary())))
+		whole.upTo(i).checkAction(here.key(string(step.Boundary())), step.Boundary())
 		if step.Until != nil {
 			whole.upTo(i+1).checkConditions(here.key("until"), step.Until.Expect, step.Until.Assert)
 		}
@@ -50,6 +50,7 @@ func (c *Claim) validate(at place) {
 		here := at.key("obligations").index(i)
 		obligations = checkUnique(here.key("id"), obligation.ID, obligations)
 		whole.checkConditions(here, obligation.Expect, obligation.Assert)
+		whole.checkLiteral(here.key("measure"), "name the observation with observe")
 		for j, path := range obligation.Preserves {
 			whole.checkPath(here.key("preserves").index(j), path)
 		}
@@ -73,8 +74,8 @@ func (s *Step) validate(at place) {
 	switch id := at.key("id"); {
 	case !variablePattern.MatchString(s.ID) || len(s.ID) > 63:
 		id.refuse("%s cannot be named in an expression; use at most 63 letters, digits and _, as in create_order", quote(s.ID))
-	case slices.Contains(reservedInCEL(), s.ID):
-		id.refuse("%s is a reserved word in expressions; choose another id", quote(s.ID))
+	case slices.Contains(reservedInCEL(), s.ID), s.ID == "datastores":
+		id.refuse("%s is a reserved word; choose another id", quote(s.ID))
 	}
 	at.exactlyOne("http", "exec", "sql", "browser", "assistant")
 }

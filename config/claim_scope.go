@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // scope is the part of a plan that has run when a path is read.
@@ -43,7 +44,7 @@ func observables(boundary Boundary) []string {
 	case Browser:
 		return append([]string{"url", "title", "status", "text", "read", "requests", "console"}, effects...)
 	case Assistant:
-		return append([]string{"status", "headers", "body", "json", "reply"}, effects...)
+		return append([]string{"status", "headers", "cookies", "body", "json", "request", "reply"}, effects...)
 	default:
 		return nil
 	}
@@ -79,20 +80,57 @@ func (s scope) checkPath(at place, text string) {
 	}
 }
 
-// checkCarried checks every ${step.path} in the strings at or under a place.
-func (s scope) checkCarried(at place) {
+// eachText calls visit with every scalar at or under a place.
+func eachText(at place, visit func(at place, text string)) {
 	if at.node == nil || at.doc.full() {
 		return
 	}
-	if _, err := Expand(at.node.text, func(ref string) (string, error) { return "", s.resolve(ref) }); err != nil {
-		at.errorf("%v (a literal ${ is written $${)", err)
-	}
+	visit(at, at.node.text)
 	for _, key := range at.node.keys {
-		s.checkCarried(at.key(key))
+		eachText(at.key(key), visit)
 	}
 	for i := range at.node.items {
-		s.checkCarried(at.index(i))
+		eachText(at.index(i), visit)
 	}
+}
+
+// checkAction checks every ${step.path} in a step's http, exec, sql, browser or assistant.
+func (s scope) checkAction(at place, boundary Boundary) {
+	if at.node == nil {
+		return
+	}
+	for _, key := range at.node.keys {
+		switch key {
+		case "query":
+			s.checkLiteral(at.key(key), "pass it under args")
+		case "service", "datastore", "method", "as", "dir", "files", "body_file", "field", "reply":
+			s.checkLiteral(at.key(key), "this key takes only literal text")
+		default:
+			eachText(at.key(key), func(at place, text string) {
+				_, err := Expand(text, func(ref string) (string, error) {
+					if boundary == Exec && key == "env" && strings.HasPrefix(ref, "datastores.") {
+						return "", nil // Check knows the datastores.
+					}
+					return "", s.resolve(ref)
+				})
+				if err != nil {
+					at.errorf("%v (a literal ${ is written $${)", err)
+				}
+			})
+		}
+	}
+}
+
+// checkLiteral refuses a step's value where it would stay as the text ${step.path}.
+func (s scope) checkLiteral(at place, advice string) {
+	eachText(at, func(at place, text string) {
+		_, _ = Expand(text, func(ref string) (string, error) {
+			if path, err := ParsePath(ref); err == nil && slices.Contains(s.ids(), path.Step) {
+				at.refuse("%s is not filled in here; %s", quote("${"+ref+"}"), advice)
+			}
+			return "", nil
+		})
+	})
 }
 
 // celToken matches a string, a comment or a dotted name.
@@ -101,6 +139,7 @@ var celToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*|(\.?
 func (s scope) checkConditions(at place, expect []Expectation, assert string) {
 	for i, expectation := range expect {
 		here := at.key("expect").index(i)
+		s.checkLiteral(here, "compare two observations with assert")
 		s.checkPath(here.key("observe"), expectation.Observe)
 		if path, err := ParsePath(expectation.Observe); err == nil && len(path.Parts) == 0 && s.resolve(path.Step) == nil {
 			here.key("observe").errorf("names a whole step; say what to read from it, as in %s", quote(path.Step+".json.total"))
@@ -133,6 +172,19 @@ func (c *Claim) Check(file string, env *Env) error {
 		}
 		if err != nil {
 			doc.report(step.Line, "step %s: %v", label(step.ID), err)
+		}
+		if step.Exec != nil {
+			for _, name := range sortedKeys(step.Exec.Env) {
+				_, err := Expand(step.Exec.Env[name], func(ref string) (string, error) {
+					if !strings.HasPrefix(ref, "datastores.") {
+						return "", nil
+					}
+					return "", env.checkReference(ref)
+				})
+				if err != nil {
+					doc.report(step.Line, "step %s: %v", label(step.ID), err)
+				}
+			}
 		}
 		if step.Until != nil {
 			for _, expectation := range step.Until.Expect {

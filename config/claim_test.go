@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
+	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -70,6 +72,7 @@ func TestVacuousClaimsAreRefused(t *testing.T) {
 		{expect("observe: a.body, absent: false"), here + ".absent: write present: true"},
 		{expect("observe: a.body, absent: true, equals: 1"), here + ": a value that is absent"},
 		{expect("observe: a.jsno.x, absent: true"), here + `.observe: unknown http observation "jsno"; did you mean "json"?`},
+		{expect("observe: a.json, equals: {id: '${a.status}'}"), here + `.equals.id: "${a.status}" is not filled in here`},
 		{expect("observe: a, present: true"), here + ".observe: names a whole step"},
 		{expect("observe: a..b, present: true"), here + ".observe: in the path"},
 	})
@@ -91,6 +94,7 @@ func TestPlanRefusals(t *testing.T) {
 		{withStep("{id: a, http: {path: /, json: {k: ['${a.status}']}}}"), `3: plan[0].http.json.k[0]: the step "a" has not run`},
 		{withStep("{id: a, http: {path: 'http://other.example/'}}"), "3: plan[0].http.path: expected a path"},
 		{withStep("{id: a, http: {path: /, json: {}, body: x}}"), "3: plan[0].http: json and body cannot be combined"},
+		{withStep("{id: a, exec: x}, {id: b, sql: 'select ${a.stdout}'}"), `3: plan[1].sql.query: "${a.stdout}" is not filled in here; pass it under args`},
 		{withStep("{id: a, exec: {run: x, dir: ..}}"), "3: plan[0].exec.dir: "},
 		{withStep("{id: a, exec: x, until: {timeout: 5s}}"), "3: plan[0].until: needs one of expect, assert"},
 		{withStep("{id: a, exec: x, until: {assert: a.exit_code == 0, timeout: 2h}}"), "3: plan[0].until.timeout: "},
@@ -108,8 +112,32 @@ func TestClaimIsHeldAgainstTheEnvironment(t *testing.T) {
 		return claim.Check("f", env)
 	}, []refusal{
 		{withStep("{id: a, sql: select 1}"), `3: step a: say which datastore is meant: "db, jobs"`},
+		{withStep("{id: a, exec: {run: x, env: {A: '${datastores.db.url}', B: '${datastores.job.url}'}}}"), `3: step a: unknown datastore "job"`},
 		{withStep("{id: a, http: {service: worker, path: /}}"), `3: step a: unknown service with a port "worker"; the only one is "web"`},
 		{withObligation("{id: o, expect: {observe: a.calls.mial, absent: true}}"), `3: "a.calls.mial": unknown fixture "mial"; did you mean "mail"?`},
 		{withObligation("{id: o, preserves: a.changes.bd}"), `3: "a.changes.bd": unknown datastore`},
 	})
+}
+
+func TestTheManualsExamplesAreValid(t *testing.T) {
+	example := func(page string) []byte {
+		text, err := os.ReadFile("../docs/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, text, _ = bytes.Cut(text, []byte("```yaml\n"))
+		text, _, _ = bytes.Cut(text, []byte("```"))
+		return text
+	}
+	env, err := ParseEnv("configuration.md", example("configuration.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	claim, err := ParseClaim("claims.md", example("claims.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := claim.Check("claims.md", env); err != nil {
+		t.Error(err)
+	}
 }

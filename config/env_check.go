@@ -90,27 +90,28 @@ func (e *Env) checkReferences(root, at place, value string) {
 	if root.key("datastores").silent() {
 		return
 	}
-	_, err := Expand(value, func(ref string) (string, error) {
-		parts := strings.Split(ref, ".")
-		if len(parts) != 3 || parts[0] != "datastores" {
-			return "", fmt.Errorf("expected ${datastores.NAME.FIELD}, not %s; write $${ for a literal ${", quote("${"+ref+"}"))
-		}
-		store, ok := e.Datastores[parts[1]]
-		if !ok {
-			return "", errors.New(unknown("datastore", parts[1], sortedKeys(e.Datastores)))
-		}
-		fields := []string{"url", "host", "port", "user", "password", "database"}
-		if store.Kind == SQLite {
-			fields = []string{"url", "path"}
-		}
-		if !slices.Contains(fields, parts[2]) {
-			return "", errors.New(unknown("datastore field", parts[2], fields))
-		}
-		return "", nil
-	})
-	if err != nil {
+	if _, err := Expand(value, func(ref string) (string, error) { return "", e.checkReference(ref) }); err != nil {
 		at.errorf("%v", err)
 	}
+}
+
+func (e *Env) checkReference(ref string) error {
+	parts := strings.Split(ref, ".")
+	if len(parts) != 3 || parts[0] != "datastores" {
+		return fmt.Errorf("expected ${datastores.NAME.FIELD}, not %s; write $${ for a literal ${", quote("${"+ref+"}"))
+	}
+	store, ok := e.Datastores[parts[1]]
+	if !ok {
+		return errors.New(unknown("datastore", parts[1], sortedKeys(e.Datastores)))
+	}
+	fields := []string{"url", "host", "port", "user", "password", "database"}
+	if store.Kind == SQLite {
+		fields = []string{"url", "path"}
+	}
+	if !slices.Contains(fields, parts[2]) {
+		return errors.New(unknown("datastore field", parts[2], fields))
+	}
+	return nil
 }
 
 func (e *Env) checkSecrets(root place) {

@@ -115,6 +115,7 @@ var formats = []struct {
 	{"env", reflect.TypeFor[Env]()},
 	{"claim", reflect.TypeFor[Claim]()},
 	{"policy", reflect.TypeFor[Policy]()},
+	{"server", reflect.TypeFor[Server]()},
 }
 
 func TestPublishedSchemasAreCurrent(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"certus/app/scaffold"
 	"certus/config"
-	"certus/engine/oracle"
+	"certus/engine/assess"
 )
 
 // SetupCommands write and check a repository's files.
@@ -89,7 +89,7 @@ func (c *lintCommand) Run(term terminal) error {
 		return err
 	}
 	defer root.Close()
-	report := config.Lint(root.FS(), compileAssertions)
+	report := config.Lint(root.FS(), assess.Lint)
 	if c.JSON {
 		if err := json.NewEncoder(term.out).Encode(report); err != nil {
 			return err
@@ -101,27 +101,6 @@ func (c *lintCommand) Run(term terminal) error {
 		return exitCode(1)
 	}
 	return nil
-}
-
-// compileAssertions reports the expressions of a claim that a run would refuse.
-func compileAssertions(file string, claim *config.Claim) (problems config.Problems) {
-	compile := func(line int, where, source string, plan []config.Step) {
-		if source == "" {
-			return
-		}
-		if _, err := oracle.Compile(source, plan); err != nil {
-			problems = append(problems, config.Problem{File: file, Line: line, Message: fmt.Sprintf("%s: %v", where, err)})
-		}
-	}
-	for i, step := range claim.Plan {
-		if step.Until != nil {
-			compile(step.Line, fmt.Sprintf("plan[%d].until.assert", i), step.Until.Assert, claim.Plan[:i+1])
-		}
-	}
-	for i, obligation := range claim.Obligations {
-		compile(obligation.Line, fmt.Sprintf("obligations[%d].assert", i), obligation.Assert, claim.Plan)
-	}
-	return problems
 }
 
 func printLint(term terminal, report config.Report) {
