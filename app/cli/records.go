@@ -4,10 +4,8 @@ import (
 	"archive/zip"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,10 +16,12 @@ import (
 
 // RecordCommands read and check stored runs.
 type RecordCommands struct {
-	Show   showCommand   `cmd:"" help:"Show a stored run with its twins side by side, or list the runs."`
-	Export exportCommand `cmd:"" help:"Write a run to an archive that anyone can verify."`
-	Debt   debtCommand   `cmd:"" help:"List what was merged unproved, and what each item waits for."`
-	Key    keyCommands   `cmd:"" help:"Manage the key that signs verdicts."`
+	Show      showCommand      `cmd:"" help:"Show a stored run with its twins side by side, or list the runs."`
+	Verify    verifyCommand    `cmd:"" help:"Check a run's signature, evidence and verdict, offline."`
+	Reexecute reexecuteCommand `cmd:"" help:"Prove a stored run's change again in new guests, and report drift."`
+	Export    exportCommand    `cmd:"" help:"Write a run to an archive that anyone can verify."`
+	Debt      debtCommand      `cmd:"" help:"List what was merged unproved, and what each item waits for."`
+	Key       keyCommands      `cmd:"" help:"Manage the key that signs verdicts."`
 }
 
 func openLedger() (*ledger.Store, error) {
@@ -79,13 +79,6 @@ func printable(err error) error {
 	return errors.New(harmless(err.Error()))
 }
 
-func printJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
-}
-
 type showCommand struct {
 	Name string `arg:"" optional:"" name:"run" help:"A run's ID, a unique prefix of one, or an archive."`
 	JSON bool   `help:"Print the latest verdict as JSON." xor:"format"`
@@ -103,7 +96,7 @@ func (c *showCommand) Run(ctx context.Context, term terminal) error {
 		case stored.Sealed() != nil:
 			return stored.Sealed()
 		default:
-			return printJSON(term.out, stored.Verdicts[len(stored.Verdicts)-1])
+			return writeJSON(term.out, stored.Verdicts[len(stored.Verdicts)-1])
 		}
 	})
 }

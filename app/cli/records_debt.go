@@ -37,7 +37,7 @@ func (c *debtCommand) Run(ctx context.Context, term terminal) error {
 	}
 	switch {
 	case c.JSON:
-		return printJSON(term.out, owing)
+		return writeJSON(term.out, owing)
 	case len(owing) > 0:
 		printDebt(term.out, owing, time.Now())
 	case c.Base == "":

@@ -81,7 +81,7 @@ func printReport(w io.Writer, run *record.Run, v record.Verdict, maxFindings int
 	labelled("Debt", debtLines(v)...)
 	labelled("Gate", gateLines(v)...)
 	labelled("Next", v.Next)
-	labelled("Evidence", evidenceLine(v))
+	labelled("Evidence", evidenceLine(v.EvidenceRoot))
 	labelled("Run", runLine(v))
 }
 
@@ -100,8 +100,12 @@ func printObligations(w io.Writer, run *record.Run, v record.Verdict) {
 			if j.Grade != nil {
 				grade = "grade " + string(*j.Grade)
 			}
-			// An invalid file's reason is its problems, one a line.
-			first, rest, _ := strings.Cut(j.Reason, "\n")
+			// A refusal, or an invalid file's problems, takes several lines.
+			reason := j.Reason
+			if refusal := run.Oracles[j.ID].Refusal; refusal != nil && j.Status == record.ObligationInconclusive {
+				reason = refusal.String()
+			}
+			first, rest, _ := strings.Cut(reason, "\n")
 			row(table, "  "+string(j.Status), j.ID, grade, first)
 			for line := range strings.Lines(rest) {
 				row(table, "", "", "", line)
@@ -252,11 +256,11 @@ func gateLines(v record.Verdict) []string {
 	}
 }
 
-func evidenceLine(v record.Verdict) string {
-	if v.EvidenceRoot == nil {
+func evidenceLine(root *string) string {
+	if root == nil {
 		return "no evidence root, because nothing was driven"
 	}
-	return *v.EvidenceRoot + ", signed"
+	return *root + ", signed"
 }
 
 func runLine(v record.Verdict) string {

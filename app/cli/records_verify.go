@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"certus/engine/assess"
+	"certus/engine/ledger"
+	"certus/engine/verify"
+)
+
+type verifyCommand struct {
+	Name string   `arg:"" name:"run" help:"A run's ID, a unique prefix of one, or an archive."`
+	Key  []string `sep:"none" placeholder:"FILE" help:"Accept only this public key's signature. Repeat it for a rotated key."`
+	JSON bool     `help:"Print the report as JSON."`
+}
+
+func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
+	return withRun(c.Name, func(store *ledger.Store, stored *ledger.Stored) error {
+		trust, err := c.trust(store)
+		if err != nil {
+			return err
+		}
+		report, err := verify.Run(ctx, stored, trust, assess.New(assess.Options{}))
+		if err != nil {
+			return fmt.Errorf("run %s does not verify: %w", stored.Run.Header.Run, err)
+		}
+		if c.JSON {
+			return writeJSON(term.out, report)
+		}
+		printVerified(term.out, report)
+		return nil
+	})
+}
+
+func (c *verifyCommand) trust(store *ledger.Store) (verify.Trust, error) {
+	if len(c.Key) == 0 {
+		keys, err := store.Keys.Trusted()
+		return verify.Trust{Keys: keys}, err
+	}
+	trust := verify.Trust{Required: true}
+	for _, path := range c.Key {
+		key, err := readKeyFile(path)
+		if err != nil {
+			return trust, fmt.Errorf("--key: %w", err)
+		}
+		trust.Keys = append(trust.Keys, key)
+	}
+	return trust, nil
+}
+
+func printVerified(w io.Writer, r verify.Report) {
+	rowf(w, "The record of run %s is sound. Its verdict is %s.", r.Run, r.Status)
+	fmt.Fprintln(w)
+	table := newTable(w)
+	defer table.Flush()
+	row(table, "Ledger", fmt.Sprintf("%d entries and %d artifacts match what was signed", r.Entries, r.Artifacts))
+	row(table, "Evidence", evidenceLine(r.EvidenceRoot))
+	row(table, "Oracles", fmt.Sprintf("%d readings re-executed, with the same outcomes", r.Readings))
+	for _, what := range r.NotReexecuted {
+		row(table, "", "not re-executed: "+what)
+	}
+	row(table, "Verdicts", fmt.Sprintf("%d recomputed under the policy %s", r.Verdicts, r.PolicyDigest))
+	row(table, "Signed by", strings.Join(r.Keys, ", "))
+	if r.Trusted {
+		row(table, "", "which you trust")
+		return
+	}
+	row(table, "Warning", "There was only the archive's own key to trust, so anyone could have made this record.")
+	row(table, "", "Get the signer's key (`certus key show` on their machine) and pass it with --key.")
+}
