@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"certus/engine/record"
+)
+
+// backtestSkipped is the status of a commit that got no run.
+const backtestSkipped record.Status = "SKIPPED"
+
+// backtestReport is what `backtest --json` prints.
+type backtestReport struct {
+	Commits []backtestCommit `json:"commits"`
+	Totals  backtestTotals   `json:"totals"`
+}
+
+type backtestCommit struct {
+	Commit  string        `json:"commit"`
+	Subject string        `json:"subject"`
+	Status  record.Status `json:"status"`
+	Reason  string        `json:"reason"`
+	// Verdict is nil for a commit that was skipped.
+	Verdict *record.Verdict `json:"verdict"`
+}
+
+// backtestTotals counts commits by status.
+type backtestTotals map[record.Status]int
+
+func backtestStatuses() []record.Status {
+	return []record.Status{record.Verified, record.VerifiedWithDebt, record.Failed, record.Inconclusive, record.Blocked, backtestSkipped}
+}
+
+func (r *backtestReport) add(c backtestCommit) {
+	if r.Totals == nil {
+		r.Totals = backtestTotals{}
+		for _, status := range backtestStatuses() {
+			r.Totals[status] = 0
+		}
+	}
+	r.Commits = append(r.Commits, c)
+	r.Totals[c.Status]++
+}
+
+func (c backtestCommit) print(w io.Writer) {
+	rowf(w, "%.10s  %-12s  %.72s", c.Commit, c.Status, c.Subject)
+	if c.Verdict == nil {
+		rowf(w, "%12s%s", "", c.Reason)
+	} else {
+		rowf(w, "%12s%s (certus show %s)", "", c.Reason, c.Verdict.Run)
+	}
+}
+
+func (t backtestTotals) print(w io.Writer) {
+	var parts []string
+	commits := 0
+	for _, status := range backtestStatuses() {
+		if commits += t[status]; t[status] > 0 {
+			parts = append(parts, fmt.Sprint(t[status], " ", status))
+		}
+	}
+	fmt.Fprintf(w, "\n%s: %s\n", english.Plural(commits, "commit", ""), strings.Join(parts, ", "))
+}
