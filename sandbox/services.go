@@ -225,6 +225,9 @@ func (svc *service) note(seen string) {
 
 // healthy probes every service once.
 func (s *supervisor) healthy(ctx context.Context) bool {
+	if s.twin.Ping(ctx) != nil {
+		return false
+	}
 	for _, svc := range s.services {
 		if svc.missing || svc.finished() {
 			continue

@@ -90,6 +90,9 @@ func (t *Twin) Recheck(ctx context.Context) error {
 	for round := 0; !t.services.healthy(ctx); round++ {
 		t.enter(lifecycle.AppStarting)
 		err := t.advance(ctx, stage{lifecycle.Ready, lifecycle.ReadinessTimeout, func(ctx context.Context) error {
+			if err := t.Ping(ctx); err != nil {
+				return err
+			}
 			if round == maxStarts {
 				return t.services.failure(Blocked(lifecycle.ReadinessTimeout, 0, "the services became unhealthy each time they were ready"))
 			}

@@ -276,7 +276,12 @@ func (w *World) restore() spare {
 	}
 	ctx, cancel := m.within(context.Background(), bootTimeout)
 	defer cancel()
-	if err := m.domain.Load(ctx, filepath.Join(w.tier.Dir, stateFile)); err != nil {
+	err = m.domain.Load(ctx, filepath.Join(w.tier.Dir, stateFile))
+	if !w.tier.Intact() || !w.image.Intact() {
+		// Another run found it damaged. What took its place is not this run's world.
+		return spare{err: errors.Join(errors.New("the snapshot changed during the run"), m.destroy())}
+	}
+	if err != nil {
 		w.tier.Discard()
 		return spare{err: errors.Join(err, m.destroy())}
 	}

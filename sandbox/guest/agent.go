@@ -68,6 +68,8 @@ func (a *agent) serve(channel *os.File) error {
 	if err != nil {
 		return err
 	}
+	// This waits for a close that is under way, which would cut the next session off.
+	defer session.Close()
 	a.session.Store(session)
 	for {
 		stream, err := session.Accept()

@@ -39,6 +39,14 @@ type Tier struct {
 // Release lets the tier be collected.
 func (t *Tier) Release() { t.hold.Close() }
 
+// Intact reports whether the tier's files are still those that Get found.
+func (t *Tier) Intact() bool { return t.Build == t.build() }
+
+func (t *Tier) build() string {
+	files, _ := stamps(t.Dir)
+	return Digest([]any{t.Digest, files})
+}
+
 // Discard marks the tier as damaged, so that it is built again.
 func (t *Tier) Discard() { _ = os.Remove(filepath.Join(t.Dir, sealName)) }
 
@@ -70,8 +78,7 @@ func (c Cache) Get(ctx context.Context, kind, digest string, build func(dir stri
 			return nil, err
 		}
 	}
-	files, _ := stamps(dir)
-	tier.Build = Digest([]any{digest, files})
+	tier.Build = tier.build()
 	now := time.Now()
 	_ = os.Chtimes(dir, now, now) // Collection goes by last use.
 	return tier, nil

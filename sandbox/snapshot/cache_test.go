@@ -1,0 +1,96 @@
+package snapshot
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func fill(dir string) error {
+	return os.WriteFile(filepath.Join(dir, "disk"), make([]byte, 1<<20), 0o600)
+}
+
+func get(t *testing.T, c Cache, key string) *Tier {
+	t.Helper()
+	tier, err := c.Get(t.Context(), "world", Digest(key), fill)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tier
+}
+
+func TestATierIsBuiltOnce(t *testing.T) {
+	c := Cache{t.TempDir()}
+	var builds, hits atomic.Int32
+	var callers sync.WaitGroup
+	for range 8 {
+		callers.Go(func() {
+			tier, err := c.Get(t.Context(), "world", Digest("a"), func(dir string) error { builds.Add(1); return fill(dir) })
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			defer tier.Release()
+			if tier.Hit {
+				hits.Add(1)
+			}
+		})
+	}
+	if callers.Wait(); builds.Load() != 1 || hits.Load() != 7 {
+		t.Errorf("%d builds and %d hits", builds.Load(), hits.Load())
+	}
+}
+
+func TestAFailedBuildLeavesNothing(t *testing.T) {
+	c, broken := Cache{t.TempDir()}, errors.New("broken")
+	if _, err := c.Get(t.Context(), "world", Digest("a"), func(dir string) error { return errors.Join(fill(dir), broken) }); !errors.Is(err, broken) {
+		t.Fatal(err)
+	}
+	if left, _ := filepath.Glob(c.Dir + "/tiers/*/*"); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestADamagedTierIsRebuilt(t *testing.T) {
+	for name, damage := range map[string]func(*Tier) error{
+		"truncated": func(tier *Tier) error { return os.Truncate(tier.Dir+"/disk", 5) },
+		"removed":   func(tier *Tier) error { return os.Remove(tier.Dir + "/disk") },
+		"rewritten": func(tier *Tier) error { return os.Chtimes(tier.Dir+"/disk", time.Time{}, time.Now().Add(time.Hour)) },
+		"discarded": func(tier *Tier) error { tier.Discard(); return nil },
+	} {
+		c := Cache{t.TempDir()}
+		first := get(t, c, "a")
+		if err := damage(first); err != nil {
+			t.Fatal(err)
+		}
+		if get(t, c, "a").Hit || !get(t, c, "a").Hit {
+			t.Errorf("%s: not rebuilt exactly once", name)
+		}
+	}
+}
+
+func TestCollectTakesTheOldestThatIsFree(t *testing.T) {
+	c := Cache{t.TempDir()}
+	tiers := map[string]*Tier{}
+	for i, key := range []string{"held", "old", "new"} {
+		tiers[key] = get(t, c, key)
+		if err := os.Chtimes(tiers[key].Dir, time.Time{}, time.Unix(int64(i+1), 0)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	tiers["old"].Release()
+	tiers["new"].Release()
+	done, err := c.Collect(5 << 19)
+	if err != nil || done.Removed != 1 || done.Kept > 5<<19 {
+		t.Fatalf("%+v, %v", done, err)
+	}
+	for key, tier := range tiers {
+		if whole(tier.Dir) == (key == "old") {
+			t.Errorf("the wrong thing happened to the %s tier", key)
+		}
+	}
+}
