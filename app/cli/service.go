@@ -1,9 +1,123 @@
 package cli
 
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"certus/app/server"
+	"certus/config"
+	"certus/engine"
+	"certus/engine/assess"
+	"certus/sandbox"
+	"certus/sandbox/egress"
+)
+
 // ServiceCommands run and operate the server.
 type ServiceCommands struct {
+	Serve      serveCommand      `cmd:"" help:"Receive webhooks, serve the pages and prove pull requests."`
+	Worker     workerCommand     `cmd:"" help:"Prove pull requests for a server that shares this host's database."`
 	Status     statusCommand     `cmd:"" help:"Show the server's queue and its latest incidents."`
 	Backup     backupCommand     `cmd:"" help:"Write the server's database, keys and runs to one archive."`
 	Restore    restoreCommand    `cmd:"" help:"Fill an empty database and data folder from a backup."`
 	Completion completionCommand `cmd:"" help:"Print a script that completes certus's commands in a shell."`
+}
+
+type serveCommand struct {
+	ServerFile
+	NoWorker bool `help:"Prove nothing on this host, and leave that to certus worker."`
+}
+
+func (c *serveCommand) Run(ctx context.Context, term terminal) error {
+	settings, err := c.read()
+	if err != nil {
+		return err
+	}
+	return runServer(ctx, term, settings, settings.Listen, !c.NoWorker)
+}
+
+type workerCommand struct{ ServerFile }
+
+func (c *workerCommand) Run(ctx context.Context, term terminal) error {
+	settings, err := c.read()
+	if err != nil {
+		return err
+	}
+	return runServer(ctx, term, settings, "", true)
+}
+
+func runServer(ctx context.Context, term terminal, settings *config.Server, address string, proves bool) error {
+	hurry, stop := onSecondSignal(ctx)
+	defer stop()
+	options := server.Options{Config: settings, Log: newLog(term, settings.Log), Out: term.out}
+	var dataErr, cacheErr error
+	options.Data, dataErr = dataDir()
+	options.Cache, cacheErr = cacheDir()
+	if err := errors.Join(dataErr, cacheErr); err != nil {
+		return err
+	}
+	if proves {
+		e, err := serverEngine(settings, options.Data, options.Cache)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		options.Prover = e
+	}
+	s, err := server.New(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	var listeners [2]net.Listener
+	for i, address := range []string{address, settings.MetricsListen} {
+		if address != "" {
+			if listeners[i], err = net.Listen("tcp", address); err != nil {
+				return fmt.Errorf("%w; the server's file sets the addresses, as listen and metrics_listen", err)
+			}
+			defer listeners[i].Close()
+		}
+	}
+	options.Log.Info("certus started", "version", Version, "data", options.Data, "cache", options.Cache, "proves", proves)
+	return s.Run(ctx, hurry, listeners[0], listeners[1])
+}
+
+// onSecondSignal returns a context that outlasts ctx, which the first signal ends.
+func onSecondSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	second, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		signalled, stop := signal.NotifyContext(second, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		<-signalled.Done()
+		cancel()
+	})
+	return second, cancel
+}
+
+func newLog(term terminal, settings config.LogSettings) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(settings.Level)) // the file's reader admits only levels
+	options := &slog.HandlerOptions{Level: level}
+	if settings.Format == "text" {
+		return slog.New(slog.NewTextHandler(term.err, options))
+	}
+	return slog.New(slog.NewJSONHandler(term.err, options))
+}
+
+func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, error) {
+	guests := sandbox.Options{
+		AllowEmulation: settings.Isolation.AllowEmulation,
+		Egress:         egress.Policy{Allow: settings.Egress.Allow, Private: settings.Egress.Private},
+		Registries:     map[string]egress.Credential{},
+	}
+	for host, r := range settings.Registries {
+		guests.Registries[host] = egress.Credential{Username: r.Username, Password: r.Password.Value, Token: r.Token.Value}
+	}
+	oracles := assess.Options{Cache: cache}
+	return engine.New(engine.Options{Data: data, Cache: cache, Version: Version, Sandbox: guests, Assessor: assess.New(oracles)})
 }

@@ -46,7 +46,9 @@ type Run struct {
 	// Labels lists those that its policy reads, once the policy has been fetched.
 	Labels []string `json:"labels,omitempty"`
 
-	Sealed Sealed `json:"sealed,omitzero"`
+	// Headline says how it ended.
+	Headline string `json:"headline,omitempty"`
+	Sealed   Sealed `json:"sealed,omitzero"`
 }
 
 // Sealed describes the evidence of a run that reached a verdict.
@@ -81,6 +83,11 @@ func (tx *Tx) PutRun(r Run) {
 // RunsOf returns a subject's runs, newest first.
 func (tx *Tx) RunsOf(subject string) []Run {
 	return decoded[Run](tx, "SELECT data FROM runs WHERE subject = $1 ORDER BY queued_at DESC", subject)
+}
+
+// RecentRuns returns the newest runs, first.
+func (tx *Tx) RecentRuns(limit int) []Run {
+	return decoded[Run](tx, "SELECT data FROM runs ORDER BY queued_at DESC LIMIT $1", limit)
 }
 
 // ActiveRuns returns the runs that are queued or running, oldest first.

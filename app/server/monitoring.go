@@ -1,0 +1,48 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"certus/app/store"
+)
+
+const readinessTime = 3 * time.Second
+
+func (s *Server) monitoring(metrics bool) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if why := s.unready(r.Context()); why != "" {
+			http.Error(w, why, http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ready")
+	})
+	if metrics {
+		mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
+	}
+	return mux
+}
+
+// unready keeps the causes, which name hosts, for the log.
+func (s *Server) unready(ctx context.Context) string {
+	if s.draining.Load() {
+		return "draining"
+	}
+	ctx, cancel := context.WithTimeout(ctx, readinessTime)
+	defer cancel()
+	if err := s.db.View(ctx, func(tx *store.Tx) { tx.Run("") }); err != nil {
+		s.Log.Warn("not ready", "error", err)
+		return "the database is not answering"
+	}
+	if err := s.evidence.Check(ctx); err != nil {
+		s.Log.Warn("not ready", "error", err)
+		return "the bucket is not answering"
+	}
+	return ""
+}

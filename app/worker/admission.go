@@ -1,0 +1,107 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"certus/config"
+)
+
+// twins is how many guests a run has at once.
+const twins = 2
+
+// demand is what a run's guests are given, or what a host has to give.
+type demand struct {
+	cpus   int
+	memory int64
+}
+
+// admission lets runs begin, in the order they asked, as the host has room.
+type admission struct {
+	capacity demand
+	// free is the memory that the kernel could hand out now.
+	free func() (int64, error)
+	tick time.Duration
+
+	mu      sync.Mutex
+	used    demand
+	waiting []*demand
+}
+
+func newAdmission(settings config.WorkerSettings, tick time.Duration) (*admission, error) {
+	free, err := freeMemory()
+	if err != nil {
+		return nil, fmt.Errorf("measure the host's memory: %w", err)
+	}
+	// GOMAXPROCS follows a container's CPU limit.
+	capacity := demand{cmp.Or(settings.CPUs, runtime.GOMAXPROCS(0)), cmp.Or(int64(settings.Memory), free)}
+	return &admission{capacity: capacity, free: freeMemory, tick: tick}, nil
+}
+
+func freeMemory() (int64, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	info, err := proc.Meminfo()
+	if err != nil || info.MemAvailableBytes == nil {
+		return 0, cmp.Or(err, errors.New("/proc/meminfo has no MemAvailable"))
+	}
+	return int64(*info.MemAvailableBytes), nil
+}
+
+// slots is the most runs that could ever fit.
+func (a *admission) slots() int { return max(1, a.capacity.cpus/twins) }
+
+// awaitVacancy keeps a host that is already full from claiming what another could run.
+func (a *admission) awaitVacancy(ctx context.Context) bool {
+	return a.await(ctx, func() bool { return len(a.waiting) == 0 && a.fits(demand{cpus: twins}) })
+}
+
+// admit reserves room until leave is called, or reports that ctx ended first.
+func (a *admission) admit(ctx context.Context, d demand) (leave func(), admitted bool) {
+	a.locked(func() { a.waiting = append(a.waiting, &d) })
+	defer a.locked(func() { a.waiting = slices.DeleteFunc(a.waiting, func(other *demand) bool { return other == &d }) })
+	admitted = a.await(ctx, func() bool {
+		ok := a.waiting[0] == &d && a.fits(d)
+		if ok {
+			a.used = demand{a.used.cpus + d.cpus, a.used.memory + d.memory}
+		}
+		return ok
+	})
+	return func() { a.locked(func() { a.used = demand{a.used.cpus - d.cpus, a.used.memory - d.memory} }) }, admitted
+}
+
+// fits is always true on an idle host, so that a run too large for it runs alone.
+func (a *admission) fits(d demand) bool {
+	if a.used == (demand{}) {
+		return true
+	}
+	free, err := a.free()
+	return err == nil && d.memory <= free && a.used.cpus+d.cpus <= a.capacity.cpus && a.used.memory+d.memory <= a.capacity.memory
+}
+
+// await polls, because other processes free memory without notice.
+func (a *admission) await(ctx context.Context, ready func() bool) (ok bool) {
+	for ctx.Err() == nil {
+		if a.locked(func() { ok = ready() }); ok {
+			break
+		}
+		sleep(ctx, a.tick/4)
+	}
+	return ok
+}
+
+func (a *admission) locked(do func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	do()
+}

@@ -1,0 +1,154 @@
+package worker
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"certus/config"
+	"certus/scm"
+)
+
+// mirror is this host's bare copy of a repository. Two lock files lie beside it:
+// every run shares NAME.use, and one at a time holds NAME.fetch.
+type mirror struct {
+	dir  string
+	use  *os.File
+	tick time.Duration
+}
+
+func openMirror(ctx context.Context, root string, repo scm.Repository, tick time.Duration) (*mirror, error) {
+	if err := os.MkdirAll(root, 0o700); err != nil {
+		return nil, err
+	}
+	m := &mirror{dir: filepath.Join(root, fmt.Sprintf("%.16x", sha256.Sum256([]byte(repo.Key())))), tick: tick}
+	var err error
+	if m.use, err = m.lock(ctx, ".use", syscall.LOCK_SH); err != nil {
+		return nil, err
+	}
+	_ = os.Chtimes(m.use.Name(), time.Time{}, time.Now()) // at worst it is fetched anew
+	return m, nil
+}
+
+func (m *mirror) close() { m.use.Close() }
+
+func (m *mirror) lock(ctx context.Context, suffix string, how int) (*os.File, error) {
+	for {
+		file, err := tryLock(m.dir+suffix, how)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return file, err
+		}
+		if !sleep(ctx, m.tick/10) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func tryLock(path string, how int) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// fetch returns the target branch's commit.
+func (m *mirror) fetch(ctx context.Context, platform scm.Platform, pr scm.PullRequest, limits config.LimitSettings) (string, error) {
+	lock, err := m.lock(ctx, ".fetch", syscall.LOCK_EX)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	m.removeLeftovers()
+
+	tooSlow := fmt.Errorf("fetching the repository took over %s (limits.fetch_time)", time.Duration(limits.FetchTime))
+	tooLarge := fmt.Errorf("the repository takes over %s (limits.repository_size)", humanize.IBytes(uint64(limits.RepositorySize)))
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(limits.FetchTime), tooSlow)
+	defer cancel()
+	ctx, refuse := context.WithCancelCause(ctx)
+	defer refuse(nil)
+	check := func() {
+		if m.size() > int64(limits.RepositorySize) {
+			refuse(tooLarge)
+		}
+	}
+	go func() {
+		for sleep(ctx, m.tick) {
+			check()
+		}
+	}()
+	target, err := scm.Fetch(ctx, platform, pr, m.dir)
+	if check(); ctx.Err() == nil {
+		return target, err
+	}
+	m.removeLeftovers()
+	if errors.Is(context.Cause(ctx), tooLarge) {
+		m.removeIfUnshared() // or one huge pull request would refuse all that follow
+	}
+	return "", context.Cause(ctx)
+}
+
+// removeLeftovers undoes a fetch that was killed, whose locks would fail every later one.
+func (m *mirror) removeLeftovers() {
+	m.eachFile(func(path string, file fs.DirEntry) {
+		if strings.HasSuffix(file.Name(), ".lock") || strings.HasPrefix(file.Name(), "tmp_") {
+			_ = os.Remove(path) // git will name one that stays
+		}
+	})
+}
+
+func (m *mirror) removeIfUnshared() {
+	if syscall.Flock(int(m.use.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+		_ = os.RemoveAll(m.dir) // the next fetch tries again
+	}
+}
+
+func (m *mirror) size() (total int64) {
+	m.eachFile(func(_ string, file fs.DirEntry) {
+		if info, err := file.Info(); err == nil {
+			total += info.Size()
+		}
+	})
+	return total
+}
+
+// eachFile passes over errors, since git makes and removes files meanwhile.
+func (m *mirror) eachFile(visit func(path string, file fs.DirEntry)) {
+	_ = filepath.WalkDir(m.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			visit(path, entry)
+		}
+		return nil
+	})
+}
+
+// pruneMirrors removes the copies that no run has used since the time.
+func pruneMirrors(root string, before time.Time) error {
+	entries, err := os.ReadDir(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		dir := filepath.Join(root, entry.Name())
+		if info, err := os.Stat(dir + ".use"); err != nil || !info.ModTime().Before(before) {
+			continue
+		}
+		if lock, busy := tryLock(dir+".use", syscall.LOCK_EX); busy == nil {
+			err = errors.Join(err, os.RemoveAll(dir), lock.Close())
+		}
+	}
+	return err
+}

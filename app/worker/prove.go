@@ -1,0 +1,274 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"certus/app/store"
+	"certus/engine"
+	"certus/engine/ledger"
+	"certus/scm"
+	"certus/scm/report"
+)
+
+const (
+	// maxLosses keeps a run that takes its host down from taking down every host.
+	maxLosses = 5
+	// maxFailures bounds the tries at fetching a run's commits or storing its evidence.
+	maxFailures = 8
+)
+
+// errWait puts a run back in the queue, through no fault of its own.
+var errWait = errors.New("the run must wait")
+
+// outdatedError is a pull request that changed before its run could begin.
+type outdatedError string
+
+func (e outdatedError) Error() string { return string(e) }
+
+// job is one claim on a run.
+type job struct {
+	*Worker
+	run      store.Run
+	survey   survey
+	progress progress
+}
+
+// proveNext takes the next run, if one is due. Intake ends when the worker is to
+// start no more proofs, and ctx when it is to abandon them.
+func (w *Worker) proveNext(intake, ctx context.Context) {
+	if !w.admission.awaitVacancy(intake) {
+		return
+	}
+	var run *store.Run
+	var waited time.Duration
+	err := w.DB.Update(intake, func(tx *store.Tx) {
+		if run = tx.Claim(w.name, w.lease); run != nil {
+			waited = tx.Now().Sub(run.Queued)
+		}
+	})
+	if err != nil || run == nil {
+		return
+	}
+	if run.Claims == 1 {
+		w.metrics.queueWait.Observe(waited.Seconds())
+	}
+	w.Log.Info("run started", "run", run.ID, "claim", run.Claims)
+	j := &job{Worker: w, run: *run}
+	held, release := w.hold(ctx, j.renew)
+	defer release()
+	watched, stopWatching := j.watch(held)
+	stored, sealed, err := j.execute(intake, watched)
+	if err != nil && watched.Err() != nil {
+		err = errWait
+	}
+	stopWatching()
+	w.letGo(ctx, func(tx *store.Tx) { j.finish(tx, stored, sealed, err) })
+	w.reportChore(ctx, w.collect()) // the run may have added an image or a world
+}
+
+func (j *job) renew(tx *store.Tx) bool {
+	run := tx.Held(j.run)
+	if run != nil {
+		run.Due = tx.Now().Add(j.lease)
+		tx.PutRun(*run)
+	}
+	return run != nil
+}
+
+func (j *job) execute(intake, ctx context.Context) (stored *ledger.Stored, sealed store.Sealed, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			j.Log.Error("panic", "run", j.run.ID, "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error: %v", r)
+		}
+	}()
+	// A worker may have been lost between signing a verdict and saying so.
+	if stored, err = j.Evidence.Local.Load(j.run.ID); err != nil || stored.Sealed() != nil {
+		if j.run.Losses >= maxLosses {
+			return nil, sealed, fmt.Errorf("%d workers were lost while they ran it", j.run.Losses)
+		}
+		if err := j.prove(intake, ctx); err != nil {
+			return nil, sealed, err
+		}
+		if stored, err = j.Evidence.Local.Load(j.run.ID); err != nil {
+			return nil, sealed, err
+		}
+	}
+	if sealed, err = j.Evidence.Keep(ctx, j.run); err != nil {
+		return nil, sealed, &scm.RetryError{Err: err}
+	}
+	return stored, sealed, nil
+}
+
+func (j *job) prove(intake, ctx context.Context) error {
+	request, release, err := j.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	defer context.AfterFunc(intake, stopWaiting)()
+	leave, admitted := j.admission.admit(waiting, j.survey.demand)
+	if !admitted {
+		return errWait
+	}
+	defer leave()
+
+	limit := time.Duration(j.Config.Limits.RunTime)
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if _, err = j.Prover.Prove(limited, request); err != nil && limited.Err() != nil {
+		return fmt.Errorf("the run went on past this server's limit of %s (limits.run_time)", limit)
+	}
+	return err
+}
+
+// prepare fetches the run's commits, which stay in place until release.
+func (j *job) prepare(ctx context.Context) (request engine.Request, release func(), err error) {
+	pr := j.run.PullRequest
+	paused := false
+	if err := j.DB.View(ctx, func(tx *store.Tx) { paused = pausedUntil(tx, pr.Repository).After(tx.Now()) }); err != nil || paused {
+		return request, nil, errWait
+	}
+	platform, err := j.Platforms.Get(ctx, pr.Repository.Platform)
+	if err != nil {
+		return request, nil, err
+	}
+	m, err := openMirror(ctx, j.Mirrors, pr.Repository, j.Tick)
+	if err != nil {
+		return request, nil, err
+	}
+	if request, err = j.request(ctx, platform, m); err != nil {
+		m.close()
+	}
+	return request, m.close, err
+}
+
+func (j *job) request(ctx context.Context, platform scm.Platform, m *mirror) (engine.Request, error) {
+	target, fetchErr := m.fetch(ctx, platform, j.run.PullRequest, j.Config.Limits)
+	if fetchErr == nil {
+		var err error
+		if j.survey, err = surveyChange(ctx, m.dir, target, j.run.PullRequest.Head, j.Config.PolicyDefaults); err != nil {
+			return engine.Request{}, err
+		}
+	} else if wait, _ := scm.RetryAfter(fetchErr); wait > 0 {
+		return engine.Request{}, fetchErr
+	}
+	// Read after the fetch: had the pull request merged before it, the target
+	// would hold HEAD, and the change would look empty.
+	call, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	pr, err := platform.PullRequest(call, j.run.PullRequest.Ref)
+	if err != nil {
+		return engine.Request{}, err
+	}
+	if why := outdated(j.run.PullRequest, pr); why != "" {
+		return engine.Request{}, outdatedError(why)
+	}
+	if fetchErr != nil {
+		return engine.Request{}, fetchErr
+	}
+	request := newRequest(j.Config, pr)
+	request.RunID, request.Dir, request.Target, request.Progress = j.run.ID, m.dir, target, j.observe
+	return request, j.DB.Update(ctx, func(tx *store.Tx) {
+		repo := tx.Repository(pr.Repository)
+		repo.Name, repo.Enrolled = request.Repository, j.survey.enrolled
+		tx.PutRepository(repo)
+		request.Debt, request.Rulings = repo.Debt, rulingsFor(tx, pr)
+		if run := tx.Held(j.run); run != nil {
+			run.PullRequest, run.Labels = pr, j.survey.labels()
+			tx.PutRun(*run)
+			if relabelled(run, tx.Pull(pr.Key()).PullRequest) {
+				tx.Remind(pr.Ref, scm.Changed) // one of the two readings is already old
+			}
+		}
+	})
+}
+
+// finish records how the claim ended. Nothing is posted for a run that has been
+// canceled or taken over, so a late result never replaces a newer one.
+func (j *job) finish(tx *store.Tx, stored *ledger.Stored, sealed store.Sealed, err error) {
+	for _, incident := range j.progress.takeIncidents() {
+		j.incident(tx, string(incident.Kind), j.run.ID, incident.Message)
+	}
+	run := tx.Held(j.run)
+	if run == nil {
+		if late := tx.Run(j.run.ID); err == nil && late != nil && late.Claims == j.run.Claims {
+			late.Sealed = sealed // so that retention knows of it
+			tx.PutRun(*late)
+		}
+		return
+	}
+	if why, ok := errors.AsType[outdatedError](err); ok {
+		j.cancel(tx, run, string(why))
+		tx.Remind(run.PullRequest.Ref, scm.Changed)
+		return
+	}
+	if j.requeue(tx, run, err) {
+		return
+	}
+	check, outcome := j.conclusion(stored, err)
+	run.State, run.Ended, run.Sealed, run.Headline = store.Finished, tx.Now(), sealed, check.Title
+	if err == nil {
+		run.Headline = store.Latest(stored).Headline
+	}
+	tx.PutRun(*run)
+	if outcome == brokenOutcome {
+		j.incident(tx, runIncident, run.ID, fmt.Sprintf("%s: %v", describe(run.PullRequest.Ref), err))
+	}
+	if outcome != noEnvOutcome || tx.Outgoing(run.ID) != nil {
+		post(tx, run.PullRequest, check)
+	}
+	if tx.Pull(run.PullRequest.Key()).Phase == scm.Merged {
+		tx.Remind(run.PullRequest.Ref, scm.Changed)
+	}
+	j.metrics.runs.WithLabelValues(outcome).Inc()
+	j.Log.Info("run finished", "run", run.ID, "outcome", outcome)
+}
+
+// requeue reports whether the error is one that a later try may not meet.
+func (j *job) requeue(tx *store.Tx, run *store.Run, err error) bool {
+	repo := run.PullRequest.Repository
+	var retry store.Retry
+	_, passing := scm.RetryAfter(err)
+	_, database := errors.AsType[*store.Error](err)
+	switch {
+	case errors.Is(err, errWait), obey(tx, repo, err):
+	case (passing || database) && run.Failures < maxFailures:
+		retry.Due = tx.Now().Add(j.backoff(run.Failures))
+		run.Failures++
+	default:
+		return false
+	}
+	run.State, run.Due = store.Queued, dueAt(tx, repo, retry)
+	tx.PutRun(*run)
+	j.Log.Warn("run put back in the queue", "run", run.ID, "until", run.Due, "error", err)
+	return true
+}
+
+// How a run can end without a verdict.
+const (
+	noEnvOutcome   = "no_env"
+	skippedOutcome = "skipped"
+	brokenOutcome  = "error"
+)
+
+func (j *job) conclusion(stored *ledger.Stored, err error) (check scm.Check, outcome string) {
+	attempt := j.attempt(j.run)
+	switch {
+	case err == nil:
+		v := store.Latest(stored)
+		return report.Verdict(attempt, stored.Run, v), string(v.Status)
+	case errors.Is(err, engine.ErrNoEnv):
+		return report.NoEnv(attempt), noEnvOutcome
+	case errors.Is(err, engine.ErrSkipped):
+		return report.Skipped(attempt, j.survey.policy.BootCheck), skippedOutcome
+	default:
+		return report.Broken(attempt, err.Error()), brokenOutcome
+	}
+}
