@@ -26,7 +26,10 @@ const Command = "exec chromium --headless --no-sandbox --remote-debugging-port=9
 // Packages lists the Debian packages that Command needs.
 var Packages = []string{"chromium", "fonts-dejavu-core"}
 
-// Warm waits for Command to answer and has it paint a page, so that a snapshot
+// warmPatience allows for a cold start under emulation.
+const warmPatience = 5 * time.Minute
+
+// Warm waits for Command to answer and has it paint and click a page, so that a snapshot
 // taken afterwards holds a browser that is quick to use.
 func Warm(ctx context.Context, dial Dial) error {
 	connection, err := connect(ctx, dial)
@@ -40,6 +43,11 @@ func Warm(ctx context.Context, dial Dial) error {
 	t, err := openTab(ctx, connection)
 	if err == nil {
 		err = send(ctx, t.session, page.Navigate, page.NavigateParams{URL: "data:text/html,<h1>Certus</h1><input><button>warm</button>"})
+	}
+	if err == nil {
+		v := visit{tab: t, patience: warmPatience, step: config.BrowserStep{Click: "button"}}
+		t.record(ctx, time.Now(), "")
+		err = v.perform(ctx)
 	}
 	if err == nil {
 		_, err = t.capture(ctx, page.CaptureScreenshotFormatJpeg)
