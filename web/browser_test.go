@@ -1,0 +1,290 @@
+package web
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"certus/engine/ledger"
+	"certus/engine/record"
+	"certus/engine/replay"
+	"certus/engine/replay/replaytest"
+	"certus/sandbox/lifecycle"
+)
+
+const wearsFailure = `(() => {
+	const probe = document.body.appendChild(document.createElement('i'));
+	probe.style.color = 'var(--failed)';
+	const red = getComputedStyle(probe).color;
+	probe.remove();
+	return [...document.querySelectorAll('body *')].some((e) => ['color', 'backgroundColor', 'borderLeftColor', 'fill'].some((p) => getComputedStyle(e)[p] === red));
+})()`
+
+func TestInChromium(t *testing.T) {
+	b := startChromium(t)
+	b.run(t, "every page in every verdict", testPages)
+	b.run(t, "a live run", testLiveRun)
+	b.run(t, "twin mode", testTwinMode)
+	b.run(t, "a seek on each lane", testSeeks)
+	b.run(t, "tampering", testTampering)
+	b.run(t, "an expired grant", testExpiredGrant)
+	b.run(t, "an export", testExport)
+}
+
+func testPages(t *testing.T, b tab) {
+	s := newSite(t, nil)
+	b.do(chromedp.EmulateViewport(360, 700))
+	defer b.do(chromedp.ResetViewport())
+	check := func(name string, failure bool) {
+		b.inert()
+		if evaluate[bool](b, wearsFailure) != failure {
+			t.Errorf("%s: the failure colour should be worn: %t", name, failure)
+		}
+		if evaluate[bool](b, `document.documentElement.scrollWidth > innerWidth`) {
+			t.Errorf("%s is wider than a phone", name)
+		}
+	}
+	for i, status := range statuses {
+		stored := s.record(t, status)
+		if i == 0 {
+			b.do(chromedp.Navigate(s.URL + "/runs/" + stored.Run.Header.Run))
+			b.shows("h1", "Sign in to see this run")
+			b.hides("body", "Discount")
+		}
+		for _, page := range []string{"", "/substrate", "/replay"} {
+			b.do(chromedp.Navigate(s.link(stored, page)))
+			if page == "/replay" {
+				b.await(painted)
+			}
+			b.shows("main", strings.ReplaceAll(string(status), "_", " "), replaytest.Markup)
+			check(string(status)+page, status == record.Failed)
+		}
+	}
+	b.do(chromedp.Navigate(s.URL))
+	b.shows(".runs", "VERIFIED WITH DEBT", "BLOCKED")
+	check("the list", true)
+}
+
+func testLiveRun(t *testing.T, b tab) {
+	s := newSite(t, nil)
+	run := replaytest.Begin(t, s.store, replaytest.Sample{Status: record.Verified})
+	b.do(chromedp.Navigate(s.link(&ledger.Stored{Run: run.Run()}, "")))
+	b.shows(".verdict", "RUNNING", "Reading the change")
+	b.click("#plan-discount summary")
+	run.Drive()
+	b.shows(".verdict", "repeat 3")
+	b.shows(".plan", "POST /orders")
+	run.Finish()
+	b.shows(".verdict", "VERIFIED")
+}
+
+func testTwinMode(t *testing.T, b tab) {
+	s := newSite(t, nil)
+	stored := s.record(t, record.Failed)
+	const current = "#outline [aria-current=true]"
+	b.play(s.link(stored, "/replay"))
+	b.shows(current, "order", "differs")
+	b.hides("[data-step=health]", "differs")
+	b.shows(".pane.base .differs", `"total": 200`)
+	b.shows(".pane.head .differs", `"total": 190`)
+	b.shows(".pane.head", "12345678901234567890", "inserted into orders", "[redacted:KEY]", replaytest.Markup)
+	b.hides(".pane .differs", `"id"`)
+
+	b.do(chromedp.KeyEvent("]]"))
+	b.shows(".pane.head .terminal", "total 190")
+	b.hides(".terminal", "working")
+	b.do(chromedp.KeyEvent("]"))
+	b.await(`document.querySelector('.pane.base img')?.naturalWidth === 320`)
+	b.do(chromedp.KeyEvent("]"))
+	b.shows(".pane.base .bubble", "What do I owe?", "You owe 200")
+	b.do(chromedp.KeyEvent("[[[[["))
+	b.shows(current, "health")
+	b.do(chromedp.KeyEvent("1" + kb.ArrowRight))
+	b.shows(".pane.head .waterfall", "GET /health", "POST /orders")
+	b.inert()
+
+	// From a reading to what it read, and from there to a link that shows the same.
+	b.do(chromedp.KeyEvent("0]]]"))
+	b.shows(current, "report")
+	b.click(fmt.Sprintf(`#outline [data-evidence="%d"]`, stored.Run.Trials[0].Base.Readings["discounted"].Evidence[0]))
+	b.shows(current, "order")
+	b.await(fmt.Sprintf(`location.hash.includes('lead=base&t=%d&')`, stored.Run.Trials[0].Base.Steps["order"].At))
+	b.do(chromedp.Reload())
+	b.shows(".pane.base", `"total": 200`)
+
+	evaluate[string](b, `speed.value = '1'`)
+	b.click("#play")
+	b.shows(current, "ask")
+
+	b.do(chromedp.Navigate(s.link(stored, "")))
+	b.click("a.evidence")
+	b.shows(".pane.head .differs", `"total": 190`)
+}
+
+// testSeeks holds the player's answers against the projector's.
+func testSeeks(t *testing.T, b tab) {
+	s := newSite(t, nil)
+	answered := map[replay.Answer]bool{}
+	for _, sample := range []replaytest.Sample{{Status: record.Verified, Entries: 3000}, {Status: record.Blocked}} {
+		stored := replaytest.Record(t, s.store, sample)
+		bundle, err := Project(stored, lifecycle.Head)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b.play(s.link(stored, "/replay"))
+		for _, lane := range bundle.Manifest.Lanes {
+			moments := []int64{0}
+			for _, segment := range lane.Segments[:min(len(lane.Segments), 2)] {
+				moments = append(moments, segment.First, segment.Last+1)
+			}
+			if trials := bundle.Manifest.Trials; lane.Segments != nil {
+				moments = append(moments, trials[0].Until+1, bundle.Manifest.Duration)
+			}
+			for _, at := range moments {
+				want, item := bundle.Seek(lane.Name, at)
+				answered[want] = true
+				b.seek("side=head&lane=%s&t=%d", lane.Name, at)
+				got := evaluate[[]string](b, `((pane) => [pane.dataset.answer, pane.innerHTML])(document.querySelector('.pane'))`)
+				if got[0] != string(want) || want == replay.Frame && !strings.Contains(got[1], fmt.Sprint("entry ", item.Preimage[0])) {
+					t.Errorf("%s at %d: want %s %v, got %v", lane.Name, at, want, item.Preimage, got)
+				}
+			}
+		}
+		b.inert()
+	}
+	if len(answered) != 5 {
+		t.Errorf("only these answers were tried: %v", slices.Collect(maps.Keys(answered)))
+	}
+}
+
+// refused checks that HEAD's pane holds the refusal and nothing else.
+func (b tab) refused() {
+	b.Helper()
+	b.shows(".pane.head", "did not hash to what the manifest names")
+	if n := evaluate[int](b, `document.querySelectorAll('.pane.head .body *').length`); n != 1 {
+		b.Errorf("the pane holds %d elements: %s", n, b.text(".pane.head"))
+	}
+}
+
+func testTampering(t *testing.T, b tab) {
+	var swapped atomic.Value
+	swapped.Store("none")
+	s := newSite(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, swapped.Load().(string)) {
+				fmt.Fprint(w, `[{"total":180}]`)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+	})
+	stored := s.record(t, record.Failed)
+	bundle, err := Project(stored, lifecycle.Head)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// On the way to the browser: an artifact, then a segment.
+	for _, sha256 := range []string{orderBody(stored, lifecycle.Head), bundle.Manifest.Lanes[2].Segments[0].SHA256} {
+		swapped.Store(sha256)
+		b.play(s.link(stored, "/replay"))
+		b.refused()
+		b.shows(".pane.base", `"total": 200`)
+	}
+	swapped.Store("none")
+	if err := os.WriteFile(s.file(stored, "artifacts/"+orderBody(stored, lifecycle.Head)), []byte(`{"total":180}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b.play(s.link(stored, "/replay"))
+	b.refused()
+}
+
+func testExpiredGrant(t *testing.T, b tab) {
+	var expired atomic.Bool
+	s := newSite(t, func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !r.URL.Query().Has("grant") {
+				expired.Store(false)
+			} else if expired.Load() {
+				r.URL.RawQuery = "grant=1.old"
+			}
+			next.ServeHTTP(w, r)
+		})
+	})
+	b.play(s.link(s.record(t, record.Verified), "/replay") + "#side=head")
+	expired.Store(true)
+	b.click("[data-step=ask]")
+	b.shows(".bubble", "You owe 180")
+	if expired.Load() {
+		t.Error("the bundle was not read again")
+	}
+}
+
+func testExport(t *testing.T, b tab) {
+	s := newSite(t, nil)
+	stored := s.record(t, record.Failed)
+	page := []byte(get(t, s.link(stored, "/bundles/head/export")).body)
+	s.Close()
+	onDisk := func(page []byte) string {
+		path := filepath.Join(t.TempDir(), "replay.html")
+		if err := os.WriteFile(path, page, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return "file://" + path
+	}
+	b.play(onDisk(page))
+	b.shows(".pane", replaytest.Markup)
+	b.click("[data-step=cart]")
+	b.await(`document.querySelector('.pane img')?.naturalWidth === 320 && getComputedStyle(panes).display === 'grid'`)
+	b.inert()
+
+	encoded := func(total string) []byte {
+		return base64.StdEncoding.AppendEncode(nil, []byte(`{"id":12345678901234567890,"total":`+total+`}`))
+	}
+	b.play(onDisk(bytes.Replace(page, encoded("190"), encoded("180"), 1)))
+	b.click("[data-step=order]")
+	b.refused()
+
+	b.do(chromedp.Navigate(onDisk(bytes.Replace(page, []byte(">eyJwcm9qZWN0b3Ii"), []byte(">eyJwcm9qZWN0b3Ij"), 1))))
+	b.shows("#player", "did not hash")
+	b.hides("#player", "Play")
+}
+
+// BenchmarkPlayer opens a run of 100,000 entries in twin mode, and seeks to random
+// entries. Cold starts from a server that has not read the run.
+func BenchmarkPlayer(bench *testing.B) {
+	s, b := newSite(bench, nil), startChromium(bench)
+	stored := replaytest.Record(bench, s.store, replaytest.Sample{Status: record.Verified, Entries: 100_000})
+	firstPaint := func() float64 {
+		b.play(s.link(stored, "/replay"))
+		return evaluate[float64](b, `performance.getEntriesByName('painted')[0].startTime`)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	lanes := strings.Fields("step visual action network server database artifact oracle chapter")
+	var cold, warm, seeks []float64
+	for bench.Loop() {
+		s.Config.Handler = New(Options{Runs: Local(s.store), Access: s.token})
+		cold, warm = append(cold, firstPaint()), append(warm, firstPaint())
+		for i := range 45 {
+			seeks = append(seeks, b.seek("lane=%s&t=%d", lanes[i%len(lanes)], stored.Run.Entries[random.IntN(len(stored.Run.Entries))].At))
+		}
+	}
+	quantile := func(samples []float64, percent int) float64 {
+		return slices.Sorted(slices.Values(samples))[len(samples)*percent/100]
+	}
+	bench.ReportMetric(quantile(cold, 50), "ms/cold-paint")
+	bench.ReportMetric(quantile(warm, 50), "ms/warm-paint")
+	bench.ReportMetric(quantile(seeks, 50), "ms/seek-p50")
+	bench.ReportMetric(quantile(seeks, 95), "ms/seek-p95")
+}
