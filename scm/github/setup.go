@@ -107,7 +107,7 @@ func NewSetup(opts SetupOptions) (http.Handler, error) {
 	s.manifest.URL = public.String()
 	s.manifest.Hook.URL = public.String() + "/webhooks/github"
 	s.manifest.RedirectURL = public.String() + "/setup/created"
-	s.manifest.CallbackURLs = []string{public.String() + "/auth/callback"}
+	s.manifest.CallbackURLs = []string{public.String() + "/auth/github/callback"}
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /setup/{$}", s.step("token", s.Token, s.begin))

@@ -41,13 +41,8 @@ func annotations(run *record.Run, v record.Verdict) []scm.Annotation {
 			add(scm.Warning, j.Path, j.Line, 0, fmt.Sprintf("%s is %s", j.ID, j.Status), j.Reason)
 		}
 	}
-	// Beside a failure, unproved lines are its consequence rather than the news.
-	unproved := scm.Notice
-	if v.Status == record.Inconclusive {
-		unproved = scm.Warning
-	}
 	for _, n := range unexecuted(v) {
-		add(unproved, n.Path, n.First, n.Last, "Changed code not executed", "No plan or test that held on HEAD ran this.")
+		add(scm.Warning, n.Path, n.First, n.Last, "Changed code not executed", "No plan or test that held on HEAD ran this.")
 	}
 	for _, f := range v.Findings {
 		add(level(f), f.Path, f.Line, 0, f.Rule, f.Message)

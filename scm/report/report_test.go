@@ -27,8 +27,13 @@ func shopRun() *record.Run {
 
 func total(outcome record.Outcome, value string) *record.Reading {
 	return &record.Reading{Outcome: outcome, Measurements: []record.Measurement{
+		{Name: "big.status", Value: json.RawMessage("201"), Holds: true},
 		{Name: "big.json.total", Value: json.RawMessage(value), Expected: "180", Holds: outcome == record.Satisfied},
 	}}
+}
+
+func node(line int) record.Node {
+	return record.Node{Path: "app.py", Lines: record.Lines{First: line, Last: line}}
 }
 
 func wantInOrder(t *testing.T, text string, parts ...string) {
@@ -70,9 +75,6 @@ Evidence root: ~sha256:abc~`, "~", "`")
 }
 
 func TestTroubleComesFirstAndIsAnnotated(t *testing.T) {
-	node := func(line int) record.Node {
-		return record.Node{Path: "app.py", Lines: record.Lines{First: line, Last: line}}
-	}
 	check := report.Verdict(attempt, shopRun(), record.Verdict{
 		Status: record.Failed, Next: "Mend the code.",
 		Obligations: []record.Judgement{
@@ -88,15 +90,35 @@ func TestTroubleComesFirstAndIsAnnotated(t *testing.T) {
 		},
 	})
 	wantInOrder(t, check.Summary, "**FAILED** · Author's move: Mend the code.\n", "`big.json.total` is absent, expected `180`", "`banner`",
-		"`app.py:11-12`", "between the twins", "audit", "Debt", "waiting for `browser`", "`defer banner` by `writer`", "`app.py:3`", "/certus rerun")
+		"between the twins", "audit", "Debt", "waiting for `browser`", "`defer banner` by `writer`", "`app.py:3`", "/certus rerun")
 	var got []string
 	for _, a := range check.Annotations {
 		got = append(got, fmt.Sprintf("%s %s:%d-%d %t %s", a.Level, a.Path, a.Line, a.EndLine, a.Added, a.OldPath))
 	}
-	want := []string{"failure claim.yaml:7-7 false ", "warning app.py:3-3 false shop.py", "notice app.py:11-12 true shop.py"}
+	want := []string{"failure claim.yaml:7-7 false ", "warning app.py:3-3 false shop.py"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestUnexecutedLinesAreJoined(t *testing.T) {
+	check := report.Verdict(attempt, shopRun(), record.Verdict{Status: record.Inconclusive, Unexecuted: []record.Node{node(11), node(12), node(20)}})
+	wantInOrder(t, check.Summary, "`app.py:11-12`", "`app.py:20`")
+	if a := check.Annotations; len(a) != 2 || a[0].Line != 11 || a[0].EndLine != 12 || !a[0].Added || a[1].Added {
+		t.Errorf("the annotations are %+v", a)
+	}
+}
+
+func TestRepeatsThatDisagreeAreCounted(t *testing.T) {
+	run := shopRun()
+	for i, outcome := range []record.Outcome{record.Satisfied, record.Refuted, record.Satisfied} {
+		run.Add(record.Entry{Fork: &record.Fork{Claim: "discount", Repeat: i + 1}})
+		run.Add(record.Entry{Scope: record.Scope{Trial: i + 1, Side: lifecycle.Head}, Reading: &record.Reading{Obligation: "discounted", Outcome: outcome}})
+	}
+	check := report.Verdict(attempt, run, record.Verdict{Status: record.Inconclusive, Obligations: []record.Judgement{
+		{ID: "discounted", Claim: "discount", Status: record.ObligationInconclusive, Head: total(record.Satisfied, "180")},
+	}})
+	wantInOrder(t, check.Summary, "| refuted in 1, satisfied in 2 of 3 repeats |")
 }
 
 func TestBlockedSaysWhoseMoveItIs(t *testing.T) {

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	maxClaims       = 8
-	maxMeasurements = 3
 	maxProcesses    = 3
 	maxLogLines     = 15
 	maxLogLineBytes = 160
@@ -27,7 +25,12 @@ func summary(a scm.Attempt, word string, run *record.Run, v record.Verdict) stri
 	var doc document
 	whose, action := move(v)
 	doc.add(firstLine(word, whose, action))
-	doc.add(prose(strings.TrimPrefix(v.Headline, v.BrokeBoot)))
+	if v.BrokeBoot != "" && v.BootFailure != nil && !v.Gate.Waived {
+		// The first line has said the rest of the headline.
+		doc.add("Cause: " + prose(v.BootFailure.Message))
+	} else {
+		doc.add(prose(v.Headline))
+	}
 	if verified(v) && !v.Gate.Pass {
 		doc.section("What holds the merge", "", bullets(v.Gate.Reasons, prose))
 	}
@@ -36,7 +39,7 @@ func summary(a scm.Attempt, word string, run *record.Run, v record.Verdict) stri
 	}
 	if v.Status != record.Blocked {
 		claims(&doc, run, v)
-		doc.section("Changed lines that never ran", "", bullets(unexecuted(v), func(n record.Node) string {
+		doc.section("Changed lines that no passing plan or test ran", "", bullets(unexecuted(v), func(n record.Node) string {
 			return place(n.Path, n.First, n.Last)
 		}))
 		doc.section("Changed files that coverage cannot measure", "", bullets(v.Unmeasured, prose))
@@ -61,93 +64,6 @@ func bullets[T any](items []T, render func(T) string) []string {
 	return rows
 }
 
-// claims shows a table for each claim, those in trouble first.
-func claims(doc *document, run *record.Run, v record.Verdict) {
-	judgements := slices.Clone(v.Obligations)
-	slices.SortStableFunc(judgements, func(a, b record.Judgement) int { return cmp.Compare(urgency(a.Status), urgency(b.Status)) })
-	var order []string
-	rows := map[string][]string{}
-	for _, j := range judgements {
-		if rows[j.Claim] == nil {
-			order = append(order, j.Claim)
-		}
-		cells := []string{value(j.ID), status(j), reading(j.Base, false), reading(j.Head, true)}
-		for i := range cells {
-			cells[i] = markdown.Cell(cells[i])
-		}
-		rows[j.Claim] = append(rows[j.Claim], "| "+strings.Join(cells, " | ")+" |")
-	}
-	for _, id := range order[:min(len(order), maxClaims)] {
-		doc.section(claimHeading(run, id), "| Obligation | Status | BASE | HEAD |\n|---|---|---|---|\n", rows[id])
-	}
-	if more := len(order) - maxClaims; more > 0 {
-		doc.add(fmt.Sprintf("%d more claims on the run's page.", more))
-	}
-}
-
-func urgency(s record.ObligationStatus) int {
-	return -slices.Index([]record.ObligationStatus{
-		record.ObligationWaived, record.ObligationDeferred, record.ObligationUnjudged, record.ObligationInconclusive, record.ObligationFailed,
-	}, s)
-}
-
-func claimHeading(run *record.Run, id string) string {
-	i := slices.IndexFunc(run.Claims, func(c record.Claim) bool { return c.ID == id })
-	if i < 0 {
-		return "Claim: " + value(id)
-	}
-	kind := "Claim"
-	switch run.Claims[i].Source {
-	case record.Standing, record.BaseTests:
-		kind = "Guard"
-	case record.Drafted:
-		kind = "Claim drafted by a model"
-	}
-	return kind + ": " + prose(cmp.Or(run.Claims[i].Sentence, id))
-}
-
-func status(j record.Judgement) string {
-	if j.Status == record.ObligationDischarged && j.Grade != nil {
-		return fmt.Sprintf("discharged, grade %s", *j.Grade)
-	}
-	// What refutes a failed obligation stands in the HEAD column.
-	if j.Reason == "" || j.Status == record.ObligationFailed && j.Head != nil {
-		return fmt.Sprintf("**%s**", j.Status)
-	}
-	return fmt.Sprintf("**%s**: %s", j.Status, markdown.Text(j.Reason, maxProseBytes/2))
-}
-
-func reading(r *record.Reading, withExpected bool) string {
-	if r == nil {
-		return "not read"
-	}
-	measurements := slices.Clone(r.Measurements)
-	// Where only some fit, those that refute matter most.
-	if len(measurements) > maxMeasurements && r.Outcome == record.Refuted {
-		measurements = slices.DeleteFunc(measurements, func(m record.Measurement) bool { return m.Holds })
-	}
-	var parts []string
-	for _, name := range r.Cases {
-		parts = append(parts, value(name)+" failed")
-	}
-	if len(parts) == 0 {
-		for _, m := range measurements {
-			part := value(m.Name) + " is " + cmp.Or(value(string(m.Value)), "absent")
-			if withExpected && !m.Holds && m.Expected != "" {
-				part += ", expected " + value(m.Expected)
-			}
-			parts = append(parts, part)
-		}
-	}
-	if more := len(parts) - maxMeasurements; more > 0 {
-		parts = append(parts[:maxMeasurements], fmt.Sprintf("%d more", more))
-	}
-	if detail := cmp.Or(strings.Join(parts, "; "), markdown.Text(r.Reason, maxProseBytes/2)); detail != "" {
-		return fmt.Sprintf("%s: %s", r.Outcome, detail)
-	}
-	return string(r.Outcome)
-}
-
 // guards lists those that say nothing of the change. Broken ones are among the claims.
 func guards(doc *document, results []record.GuardResult) {
 	doubtful := slices.DeleteFunc(slices.Clone(results), func(g record.GuardResult) bool {
@@ -158,9 +74,10 @@ func guards(doc *document, results []record.GuardResult) {
 	}))
 }
 
-// unexecuted joins nodes that follow one another into ranges.
+// unexecuted joins nodes that follow one another into ranges. It gives none for
+// FAILED, where a refuted plan may well have run them.
 func unexecuted(v record.Verdict) []record.Node {
-	if v.Status == record.Blocked {
+	if v.Status == record.Blocked || v.Status == record.Failed {
 		return nil
 	}
 	var ranges []record.Node
@@ -196,15 +113,15 @@ func bootFailure(doc *document, f *lifecycle.BootFailure) {
 		if n := len(p.Readiness); n > 0 {
 			text += " Its last probe saw " + value(p.Readiness[n-1]) + "."
 		}
-		if output := strings.TrimSpace(tail(p.Stdout) + "\n" + tail(p.Stderr)); output != "" {
-			text += " Its output ends:\n\n" + markdown.Block(tail(output))
+		if output := tail(tail(p.Stdout) + "\n" + tail(p.Stderr)); strings.TrimSpace(output) != "" {
+			text += " Its output ends:\n\n" + markdown.Block(output)
 		}
 		doc.add(text)
 	}
 }
 
 func tail(log string) string {
-	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(log, "\r\n", "\n")), "\n")
+	lines := strings.Split(strings.Trim(strings.ReplaceAll(log, "\r\n", "\n"), "\n"), "\n")
 	lines = lines[max(len(lines)-maxLogLines, 0):]
 	for i := range lines {
 		lines[i] = markdown.Cut(markdown.Visible(lines[i]), maxLogLineBytes)
