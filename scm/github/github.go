@@ -63,6 +63,9 @@ func New(opts Options) (*Platform, error) {
 	return p, nil
 }
 
+// WebURL returns the address of GitHub's pages, where people sign in.
+func (p *Platform) WebURL() string { return p.web }
+
 func parseAPI(address string) (*url.URL, error) {
 	api, err := rest.ParseBase(cmp.Or(address, "https://api.github.com"))
 	if err != nil {
