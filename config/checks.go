@@ -118,13 +118,21 @@ func cleanGlobs(at place, globs []string) {
 	}
 }
 
-// checkRegexp returns the compiled pattern, or nil.
-func checkRegexp(at place, pattern string) *regexp.Regexp {
-	compiled, err := regexp.Compile(pattern)
+// MaxPattern is the longest regular expression, in bytes.
+const MaxPattern = 4096
+
+// checkRegexp returns the parsed pattern, or nil. It does not compile it, which
+// would expand every counted repetition.
+func checkRegexp(at place, pattern string) *syntax.Regexp {
+	if len(pattern) > MaxPattern {
+		at.refuse("the regular expression is longer than the limit of %d bytes", MaxPattern)
+		return nil
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
 		at.refuse("invalid regular expression (RE2): %s at %s", bad.Code, quote(bad.Expr))
 	}
-	return compiled
+	return parsed
 }
 
 func checkCount(at place, count, most int) bool {

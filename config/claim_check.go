@@ -161,29 +161,24 @@ func (e *Expectation) validate(at place) {
 	if slices.Contains([]string{`""`, "{}", "[]"}, string(e.Contains)) {
 		at.key("contains").errorf("everything contains %s, so this checks nothing; use equals or present", e.Contains)
 	}
-	if e.Matches != "" && checkRegexp(at.key("matches"), e.Matches) != nil && matchesAnything(e.Matches) {
+	if pattern := checkRegexp(at.key("matches"), e.Matches); e.Matches != "" && pattern != nil && matchesAnything(pattern) {
 		at.key("matches").errorf("%s matches any text, so this checks nothing; anchor it with ^ and $", quote(e.Matches))
 	}
 }
 
-// matchesAnything reports whether a valid pattern can match the empty string
-// with no anchor, and so matches within every text.
-func matchesAnything(pattern string) bool {
-	var optional func(*syntax.Regexp) bool
-	optional = func(re *syntax.Regexp) bool {
-		switch re.Op {
-		case syntax.OpEmptyMatch, syntax.OpStar, syntax.OpQuest:
-			return true
-		case syntax.OpRepeat:
-			return re.Min == 0 || optional(re.Sub[0])
-		case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
-			return slices.ContainsFunc(re.Sub, optional)
-		case syntax.OpConcat:
-			return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !optional(sub) })
-		default:
-			return false
-		}
+// matchesAnything reports whether a pattern can match the empty string with no
+// anchor, and so matches within every text.
+func matchesAnything(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpEmptyMatch, syntax.OpStar, syntax.OpQuest:
+		return true
+	case syntax.OpRepeat:
+		return re.Min == 0 || matchesAnything(re.Sub[0])
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
+		return slices.ContainsFunc(re.Sub, matchesAnything)
+	case syntax.OpConcat:
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !matchesAnything(sub) })
+	default:
+		return false
 	}
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	return err == nil && optional(parsed)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -68,6 +69,7 @@ func TestVacuousClaimsAreRefused(t *testing.T) {
 		{expect("observe: a.body, contains: ''"), here + ".contains: everything contains"},
 		{expect("observe: a.body, matches: '(x|.*)y?'"), here + `.matches: "(x|.*)y?" matches any text`},
 		{expect("observe: a.body, matches: '(?=x)'"), here + ".matches: invalid regular expression"},
+		{expect("observe: a.body, matches: " + strings.Repeat("a", MaxPattern+1)), here + ".matches: the regular expression is longer"},
 		{expect("observe: a.body, present: false"), here + ".present: write absent: true"},
 		{expect("observe: a.body, absent: false"), here + ".absent: write present: true"},
 		{expect("observe: a.body, absent: true, equals: 1"), here + ": a value that is absent"},
