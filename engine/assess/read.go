@@ -57,7 +57,7 @@ func (s *assessment) read(ctx context.Context) error {
 	job := s.job(trials)
 	probed, twice := slices.Clone(tasks), []cage.Task{}
 	for i, task := range tasks {
-		probed[i].Probe = isChecker(task.Oracle) || task.Oracle.Model != ""
+		probed[i].Probe = isChecker(task.Oracle) || task.Oracle.Model != "" || s.claim.ModelOnly
 		if runsTwice(s.run.Header.Run, task.Oracle) {
 			twice = append(twice, task)
 		}

@@ -100,7 +100,11 @@ func perform(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 			try = checker.Try
 		default:
 			r.Readings = oracle.Read(ctx, o, job.Plan, twins)
-			if x, err := oracle.Compile(o.Source, job.Plan); task.Probe && err == nil {
+			if task.Probe && o.Language == record.LanguageCEL {
+				x, err := oracle.Compile(o.Source, job.Plan)
+				if err != nil {
+					return result, err
+				}
 				try = func(values []any) record.Reading { return x.Try(ctx, values) }
 			}
 		}

@@ -3,7 +3,6 @@ package observe
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -106,9 +105,7 @@ func asked(step config.Step, p config.Path) error {
 	}
 	switch name := p.Parts[1].Key; p.Parts[0].Key {
 	case "files":
-		if !slices.ContainsFunc(step.Exec.Files, func(glob string) bool {
-			return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(path.Join(step.Exec.Dir, glob), name)
-		}) {
+		if !slices.ContainsFunc(step.Exec.Files, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }) {
 			return &UncapturedError{step.ID, name}
 		}
 	case "read":

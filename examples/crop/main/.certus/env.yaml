@@ -1,0 +1,3 @@
+image:
+  debian: bookworm
+  packages: [python3, python3-pil]
