@@ -76,7 +76,7 @@ func supervise(ctx context.Context, guests Guests, o record.Oracle, cases map[st
 	if guests == nil {
 		return r, errors.New("a native checker needs a guest, and none can be had here")
 	}
-	packages := []string{"faketime", "python3"}
+	packages := []string{"python3"}
 	for _, entry := range o.Lock {
 		name, _, _ := strings.Cut(entry, "=")
 		packages = append(packages, name)

@@ -28,6 +28,29 @@ class Environment(dict):
         return super().get(name, default)
 
 
+def freeze_clock():
+    """Stops Python's own clocks. A checker that finds another disagrees with itself."""
+    import datetime
+
+    now, gmtime, strftime = SETTINGS["Clock"], time.gmtime, time.strftime
+    for name in "time", "monotonic", "perf_counter", "process_time":
+        setattr(time, name, lambda: float(now))
+        setattr(time, name + "_ns", lambda: now * 10**9)
+    time.gmtime = time.localtime = lambda at=None: gmtime(now if at is None else at)
+    time.strftime = lambda form, at=None: strftime(form, at or gmtime(now))
+
+    class Frozen(datetime.datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return cls.fromtimestamp(now, tz)
+
+        @classmethod
+        def utcnow(cls):
+            return cls.now()
+
+    datetime.datetime = Frozen
+
+
 def be_checker():
     import random
 
@@ -39,6 +62,7 @@ def be_checker():
         resource.setrlimit(limit, (value, value))
     os.environ = Environment(pair.split("=", 1) for pair in SETTINGS["Environment"])
     random.seed(0)
+    freeze_clock()
     with open(os.path.join(HERE, "checker.py")) as source:
         exec(compile(source.read(), "checker.py", "exec"), {"__name__": "__main__"})
 
@@ -46,8 +70,6 @@ def be_checker():
 def run(folder):
     """Returns the checker's output, and whether it hit the ceiling on time."""
     env = dict(pair.split("=", 1) for pair in SETTINGS["Environment"])
-    env["LD_PRELOAD"] = glob.glob("/usr/lib/*/faketime/libfaketime.so.1")[0]
-    env["FAKETIME"] = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(SETTINGS["Clock"]))
     command = [sys.executable, "-sB", os.path.join(HERE, "supervisor.py"), "checker"]
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         try:

@@ -226,6 +226,9 @@ func (e Evidence) page(b record.BrowserResult) fields {
 		"url": b.URL, "title": b.Title, "status": integer(b.Status), "text": e.text(b.Text),
 		"read": read, "requests": requests, "console": console,
 	}
+	if b.ConsoleCut {
+		out["console"] = hole{why: "the page logged more lines than are kept"}
+	}
 	if b.RequestsCut {
 		out["requests"] = hole{why: "the page made more requests than are kept"}
 	}

@@ -29,7 +29,7 @@ type Guests struct{ Provider *sandbox.Provider }
 
 // Throwaway runs a command in a fresh guest, as cage.Guests describes.
 func (g Guests) Throwaway(ctx context.Context, packages []string, files map[string][]byte, command string) ([]byte, error) {
-	env, err := config.ParseEnv("a checker's environment", []byte("image: {debian: bookworm}\nresources: {memory: 1GiB}"))
+	env, err := config.ParseEnv("a checker's environment", []byte("image: {debian: bookworm}"))
 	if err != nil {
 		return nil, err
 	}

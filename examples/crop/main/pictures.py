@@ -3,16 +3,16 @@
 import json
 import sys
 
-from PIL import Image
+import png
 
 
-def save(image, target):
-    image.save(target)
-    print(json.dumps({"width": image.width, "height": image.height}))
+def save(rows, target):
+    png.write(target, rows)
+    print(json.dumps({"width": len(rows[0]), "height": len(rows)}))
 
 
 def blank(target):
-    save(Image.new("RGB", (64, 48), "teal"), target)
+    save([[(0, 128, 128)] * 64] * 48, target)
 
 
 COMMANDS = {"blank": blank}

@@ -3,21 +3,21 @@
 import json
 import sys
 
-from PIL import Image
+import png
 
 
-def save(image, target):
-    image.save(target)
-    print(json.dumps({"width": image.width, "height": image.height}))
+def save(rows, target):
+    png.write(target, rows)
+    print(json.dumps({"width": len(rows[0]), "height": len(rows)}))
 
 
 def blank(target):
-    save(Image.new("RGB", (64, 48), "teal"), target)
+    save([[(0, 128, 128)] * 64] * 48, target)
 
 
 def crop(source, target, *region):
     x, y, width, height = map(int, region)
-    save(Image.open(source).crop((x + 1, y, x + width + 1, y + height)), target)
+    save([row[x + 1 : x + width + 1] for row in png.read(source)[y : y + height]], target)
 
 
 COMMANDS = {"blank": blank, "crop": crop}

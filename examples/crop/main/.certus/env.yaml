@@ -1,3 +1,3 @@
 image:
   debian: bookworm
-  packages: [python3, python3-pil]
+  packages: [python3]
