@@ -44,7 +44,7 @@ func (s *BrowserStep) validate(at place) {
 // AssistantStep is one turn of a conversation with a chat endpoint.
 type AssistantStep struct {
 	Service string `json:"service,omitempty"`
-	// As names the actor, who has a conversation and cookies of their own.
+	// As names the actor, who has a conversation of their own. Only a named one keeps cookies.
 	As      string            `json:"as,omitempty"`
 	Path    string            `json:"path" config:"required"`
 	Say     string            `json:"say" config:"required"`

@@ -135,7 +135,7 @@ func (p *proof) run(ctx context.Context) error {
 
 	budget, cancel := withBudget(ctx, "run", p.policy.Budget.Run)
 	defer cancel()
-	if p.world, err = p.provider.World(budget, p.recipe(p.req), p.event); err != nil {
+	if p.world, err = p.provider.World(budget, p.recipe(p.req, claims), p.event); err != nil {
 		if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok {
 			p.event(lifecycle.Event{BootFailure: failure})
 			return nil

@@ -6,20 +6,26 @@ import (
 	"maps"
 	"slices"
 
+	"certus/config"
 	"certus/engine/change"
+	"certus/engine/harness"
+	"certus/engine/interact"
 	"certus/engine/record"
 	"certus/engine/suite"
 	"certus/sandbox"
 )
 
 // recipe describes the world that both twins fork from.
-func (s *subject) recipe(req Request) sandbox.Recipe {
+func (s *subject) recipe(req Request, claims []record.Claim) sandbox.Recipe {
 	r := sandbox.Recipe{Env: s.env, TrustDomain: req.Repository, Fork: req.Fork != ""}
 	if r.Fork {
 		r.TrustDomain += " fork " + req.Fork
 	}
 	r.Packages, r.Warm = suite.Needs(s.env)
 	r.Setup = s.inputs(s.env.Setup.Inputs)
+	if slices.ContainsFunc(claims, usesBrowser) {
+		r.Packages, r.Daemons = slices.Concat(r.Packages, interact.Packages), []sandbox.Daemon{harness.BrowserDaemon()}
+	}
 
 	for _, name := range slices.Sorted(maps.Keys(s.env.Datastores)) {
 		seed := s.env.Datastores[name].Seed
@@ -29,6 +35,10 @@ func (s *subject) recipe(req Request) sandbox.Recipe {
 		r.Seeds = append(r.Seeds, s.inputs(seed.Inputs))
 	}
 	return r
+}
+
+func usesBrowser(c record.Claim) bool {
+	return slices.ContainsFunc(c.Plan, func(step config.Step) bool { return step.Browser != nil })
 }
 
 // inputs takes files from BASE, or from HEAD where BASE has none of them.

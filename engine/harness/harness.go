@@ -37,6 +37,7 @@ type Driver struct {
 	// steps holds each step's last observation before redaction, to carry values from.
 	steps map[string]record.Entry
 	jars  map[string]http.CookieJar
+	sessions
 	spent time.Duration
 	// halted is why no further step is sent.
 	halted error
@@ -45,6 +46,8 @@ type Driver struct {
 // Drive performs the plan, and returns the time that its steps took in the guest.
 func (d *Driver) Drive(ctx context.Context, plan []config.Step) time.Duration {
 	d.steps, d.jars = map[string]record.Entry{}, map[string]http.CookieJar{}
+	d.sessions = d.newSessions()
+	defer d.browser.Close()
 	if len(plan) > 0 && plan[0].Tests == nil {
 		d.readRows(ctx, wire.StoreBaseline)
 	}
@@ -137,8 +140,8 @@ func (d *Driver) send(ctx context.Context, step config.Step, o *record.Observati
 		o.SQL, err = d.query(ctx, step.ID, *step.SQL)
 	case config.Tests:
 		o.Tests, err = d.runTests(ctx, step.ID, *step.Tests)
-	default:
-		err = fmt.Errorf("%s steps cannot be driven", step.Boundary())
+	case config.Browser, config.Assistant:
+		*o, err = d.interact(ctx, step)
 	}
 	return err
 }

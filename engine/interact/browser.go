@@ -17,7 +17,7 @@ const Port = 9222
 
 // Command starts the guest's Chromium and stays in the foreground. The guest is
 // the sandbox, so Chromium does without its own.
-const Command = "exec chromium --headless --no-sandbox --remote-debugging-port=9222 --user-data-dir=/tmp/certus-chromium " +
+const Command = "exec env HOME=/tmp/certus-chromium chromium --headless --no-sandbox --remote-debugging-port=9222 --user-data-dir=/tmp/certus-chromium " +
 	"--disable-gpu --disable-quic --disable-dev-shm-usage --no-first-run --no-proxy-server --hide-scrollbars --mute-audio " +
 	"--disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad " +
 	"--disable-hang-monitor --disable-renderer-backgrounding --disable-background-timer-throttling " +

@@ -1,0 +1,2 @@
+def summary(tasks):
+    return f"Tasks left: {len(tasks)}"

@@ -1,0 +1,2 @@
+def summary(tasks):
+    return "Your tasks"
