@@ -82,6 +82,7 @@ func printable(err error) error {
 type showCommand struct {
 	Name string `arg:"" optional:"" name:"run" help:"A run's ID, a unique prefix of one, or an archive."`
 	JSON bool   `help:"Print the latest verdict as JSON." xor:"format"`
+	Web  bool   `help:"Serve the run's pages on this machine." xor:"format"`
 }
 
 func (c *showCommand) Run(ctx context.Context, term terminal) error {
@@ -90,6 +91,11 @@ func (c *showCommand) Run(ctx context.Context, term terminal) error {
 	}
 	return withRun(c.Name, func(store *ledger.Store, stored *ledger.Stored) error {
 		switch {
+		case c.Web:
+			if _, err := store.Dir(c.Name); err != nil {
+				return errors.New("--web serves runs in the data folder, and not archives")
+			}
+			return serveRun(ctx, term, store, stored.Run.Header.Run)
 		case !c.JSON:
 			printRun(term.out, stored)
 			return nil
@@ -106,6 +112,8 @@ func (c *showCommand) list(ctx context.Context, term terminal) error {
 	switch {
 	case err != nil:
 		return err
+	case c.Web:
+		return serveRun(ctx, term, store, "")
 	case c.JSON:
 		return errors.New("--json needs a run; `certus show` lists them")
 	}

@@ -249,11 +249,16 @@ func gateLines(v record.Verdict) []string {
 		return []string{"passes"}
 	case v.Status == record.Blocked:
 		return []string{"does not pass, and does not hold the merge"}
-	case v.Gate.Waived:
-		return append([]string{"does not pass, but is waived"}, v.Gate.Reasons...)
-	default:
-		return append([]string{"does not pass"}, v.Gate.Reasons...)
 	}
+	reasons := v.Gate.Reasons
+	// For these the first reason only repeats the headline.
+	if len(reasons) > 0 && (v.Status == record.Failed || v.Status == record.Inconclusive) {
+		reasons = reasons[1:]
+	}
+	if v.Gate.Waived {
+		return append([]string{"does not pass, but is waived"}, reasons...)
+	}
+	return append([]string{"does not pass"}, reasons...)
 }
 
 func evidenceLine(root *string) string {

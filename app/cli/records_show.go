@@ -76,14 +76,20 @@ func printTwins(w io.Writer, stored *ledger.Stored, c record.Claim) {
 }
 
 func printTrial(w io.Writer, blobs record.Blobs, c record.Claim, t *record.Trial) {
-	table := newTable(w)
-	defer table.Flush()
+	var aligned strings.Builder
+	table := newTable(&aligned)
+	defer func() {
+		table.Flush()
+		for line := range strings.Lines(aligned.String()) {
+			fmt.Fprintln(w, strings.TrimRight(line, " \n"))
+		}
+	}()
 	base := "BASE"
 	if c.Control != "" {
 		base = "BASE (" + shortCommit(c.Control) + ", where the debt arose)"
 	}
 	row(table, "", base, "HEAD", "EXPECTED")
-	// The last cell is never empty, or the columns would restart.
+	// Every row has all four cells, or the columns would restart.
 	twins := func(label, base, head, expected string) {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cell(label), cell(base), cell(head), cell(expected))
 	}

@@ -25,7 +25,7 @@ func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
 		}
 		report, err := verify.Run(ctx, stored, trust, assess.New(assess.Options{}))
 		if err != nil {
-			return fmt.Errorf("run %s does not verify: %w", stored.Run.Header.Run, err)
+			return fmt.Errorf("run %s is not verified: %w", stored.Run.Header.Run, err)
 		}
 		if c.JSON {
 			return writeJSON(term.out, report)

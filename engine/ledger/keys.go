@@ -85,19 +85,15 @@ func (k Keyring) Trusted() ([]PublicKey, error) {
 	}
 	keys := make([]PublicKey, len(names))
 	for i, name := range names {
-		if keys[i], err = readPublicKey(files, name); err != nil {
+		data, err := readLimited(files, name, maxKeyFile)
+		if err == nil {
+			keys[i], err = ParsePublicKey(data)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", filepath.Join(k.dir, name), err)
 		}
 	}
 	return keys, nil
-}
-
-func readPublicKey(files fs.FS, name string) (PublicKey, error) {
-	data, err := readLimited(files, name, maxKeyFile)
-	if err != nil {
-		return nil, err
-	}
-	return ParsePublicKey(data)
 }
 
 func savePublicKey(dir string, key PublicKey) error {

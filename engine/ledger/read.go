@@ -101,8 +101,8 @@ func (b Binding) check(seal Seal, computed, stored leaves) error {
 	switch signed := seal.Predicate.Binding; {
 	case b.PolicyDigest != signed.PolicyDigest:
 		return fmt.Errorf("%s: the policy in entry 0 has digest %s, but %s signed %s", entriesFile, b.PolicyDigest, seal.File(), signed.PolicyDigest)
-	case b.Ledger.Entries != signed.Ledger.Entries:
-		return fmt.Errorf("%s has %d entries, but %s signed %d", entriesFile, b.Ledger.Entries, seal.File(), signed.Ledger.Entries)
+	case b.Ledger.Entries < signed.Ledger.Entries:
+		return fmt.Errorf("%s: entry %d is missing, of the %d that %s signed", entriesFile, b.Ledger.Entries, signed.Ledger.Entries, seal.File())
 	case b.Ledger != signed.Ledger && stored.root() == signed.Ledger:
 		return fmt.Errorf("%s: entry %d is not the one that %s signed", entriesFile, computed.firstDifference(stored), seal.File())
 	case b.Ledger != signed.Ledger:

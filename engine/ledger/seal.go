@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
@@ -102,7 +103,7 @@ func readSeal(files fs.FS, name string) (Seal, error) {
 		return Seal{}, errors.New("not a DSSE envelope with one signature and its key's ID")
 	}
 	keyFile := keysDir + "/" + envelope.Signatures[0].KeyID + ".pub"
-	key, err := readPublicKey(files, keyFile)
+	key, err := readSigner(files, keyFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Seal{}, fmt.Errorf("its key %s is missing", keyFile)
 	} else if err != nil {
@@ -125,4 +126,17 @@ func readSeal(files fs.FS, name string) (Seal, error) {
 		return Seal{}, fmt.Errorf("this version reads %s, not %q: upgrade Certus", predicateType, seal.PredicateType)
 	}
 	return seal, nil
+}
+
+// readSigner reads a run's copy of a key, which must be exactly as it was written.
+func readSigner(files fs.FS, name string) (PublicKey, error) {
+	data, err := readLimited(files, name, maxKeyFile)
+	if err != nil {
+		return nil, err
+	}
+	key, err := ParsePublicKey(data)
+	if err == nil && (!bytes.Equal(key.PEM(), data) || path.Base(name) != key.ID()+".pub") {
+		err = errors.New("it was altered")
+	}
+	return key, err
 }

@@ -51,7 +51,7 @@ func (j *judge) checkCoverage() {
 		if why, ok := unmeasured[node.Path]; ok && !anywhere[i] {
 			note = fmt.Sprintf(" (coverage of %s could not be measured: %s)", node.Path, why)
 		} else if anywhere[i] && note == "" {
-			note = " (only a plan that held on HEAD, and is not waived, counts)"
+			note = " (what ran in a refuted or waived plan does not count)"
 		}
 	}
 	for _, it := range j.items {
