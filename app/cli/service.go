@@ -16,6 +16,7 @@ import (
 	"certus/engine/assess"
 	"certus/sandbox"
 	"certus/sandbox/egress"
+	"certus/sandbox/libvirt"
 )
 
 // ServiceCommands run and operate the server.
@@ -68,6 +69,9 @@ func runServer(ctx context.Context, term terminal, settings *config.Server, addr
 		}
 		defer e.Close()
 		options.Prover = e
+		if err := libvirt.CheckKVM(); err != nil && !settings.Isolation.AllowEmulation {
+			options.Log.Warn("every run here will be BLOCKED: see certus doctor, or set isolation.allow_emulation", "error", err)
+		}
 	}
 	s, err := server.New(ctx, options)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"certus/app/server"
 	"certus/app/store"
@@ -62,7 +65,7 @@ func runHost(data string) error {
 }
 
 // spawn starts a host in a process of its own, and has webhooks go to it.
-func (s *site[F]) spawn(data string) (kill func()) {
+func (s *site[F]) spawn(data string) (pid int, kill func()) {
 	must(s.t, os.WriteFile(filepath.Join(data, "server.yaml"), []byte(s.settings), 0o600))
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(s.t, err)
@@ -82,7 +85,7 @@ func (s *site[F]) spawn(data string) (kill func()) {
 		}
 	}
 	s.t.Cleanup(kill)
-	return kill
+	return host.Process.Pid, kill
 }
 
 // killOften opens a pull request and kills the server, that many times over.
@@ -90,7 +93,7 @@ func killOften(t *testing.T, kills int) {
 	s := newSite(t, githubtest.New(t), "worker: {cpus: 4, lost_after: 2s}")
 	random := rand.New(rand.NewPCG(9, uint64(kills)))
 	for i := range kills {
-		kill := s.spawn(s.data)
+		_, kill := s.spawn(s.data)
 		s.propose(fmt.Sprint("topic-", i), feature(fmt.Sprint("dawdles ", i, []string{" works", " fails"}[i%2])))
 		// Counting what the server has logged spreads the kills over a run's life on any machine.
 		lines := strings.Count(s.log.String(), "INFO run ") + random.IntN(4)
@@ -128,16 +131,38 @@ func TestAKilledServerLosesNothing(t *testing.T) {
 	killOften(t, 4)
 }
 
+// A limit on file size makes the server's writes fail as they do on a full disk.
+func TestAServerThatCannotWriteRefusesWebhooksUntilItCan(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, githubtest.New(t), "")
+	pid, _ := s.spawn(s.data)
+	before := s.propose("before", feature("works"))
+	s.settle()
+	var usual unix.Rlimit
+	must(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, nil, &usual))
+	must(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Max: usual.Max}, nil))
+	s.commit("after", feature("fails"))
+	after, hook := s.forge.Open(scmtest.Proposal{Branch: "after"})
+	if status := hook.Post(t, s.hookURL()); status != http.StatusServiceUnavailable {
+		t.Errorf("a webhook that could not be stored got %d", status)
+	}
+	must(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &usual, nil))
+	s.send(hook)
+	s.expect(before, "success", "VERIFIED:")
+	s.expect(after, "failure", "FAILED:")
+	contains(t, s.log.String(), "disk I/O error")
+}
+
 func TestAFleetOutlivesAWorker(t *testing.T) {
 	shared := fmt.Sprintf("database: %s\nartifacts: %s\n", storetest.NewPostgres(t).NewDatabase(), storetest.NewBucket(t))
 	s := newSite(t, githubtest.New(t), shared+"worker: {cpus: 2, lost_after: 3s}\npages: {public: '**'}")
 	doomed, survivor := t.TempDir(), t.TempDir()
-	kill := s.spawn(doomed)
+	_, kill := s.spawn(doomed)
 	stranded := s.propose("stranded", feature("waits vacuous"))
 	s.await("the first worker to be under way", func() bool { return s.forge.Shown(stranded).State == "in_progress" })
 
 	must(t, os.WriteFile(filepath.Join(survivor, "gate-open"), nil, 0o600))
-	killSurvivor := s.spawn(survivor)
+	_, killSurvivor := s.spawn(survivor)
 	other := s.propose("other", feature("works"))
 	s.await("the second worker to take what the first has no room for", func() bool { return s.forge.Shown(other).State == "success" })
 	kill()
