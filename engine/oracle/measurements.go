@@ -24,6 +24,8 @@ func Tests() []Test {
 		{"equal", Data, Data, "", false, sameBy(equal)},
 		{"equal", Text, Data, "", false, sameBy(func(a, b any) truth { return equals(spelt(a.(string)), b) })},
 		{"equal", Data, Text, "", false, sameBy(func(a, b any) truth { return equals(spelt(b.(string)), a) })},
+		{"equal", Items, Data, "", false, sameBy(equalItems)},
+		{"equal", Data, Items, "", false, sameBy(func(a, b any) truth { return equalItems(b, a) })},
 		{"at_least", Number, Number, "", false, ordered(1)},
 		{"at_most", Number, Number, "", false, ordered(-1)},
 		{"same_set", Items, Items, "", false, subset(true)},
@@ -46,6 +48,28 @@ func sameBy(same func(a, b any) truth) decision {
 		}
 		return result == yes, of, nil
 	}
+}
+
+// equalItems compares lines or matches with JSON, whose type only shows now: a
+// list with all of them, and anything else with the only one.
+func equalItems(items, data any) truth {
+	got := items.([]any)
+	want, isList := data.([]any)
+	switch {
+	case hiddenText(data):
+		return unsure
+	case !isList:
+		want = []any{data}
+	}
+	result := truthOf(len(got) == len(want))
+	for i := 0; i < len(got) && result != no; i++ {
+		item := got[i]
+		if text, ok := item.(string); ok {
+			item = spelt(text)
+		}
+		result = min(result, equals(item, want[i]))
+	}
+	return result
 }
 
 func within(of, to any, tolerance json.RawMessage) (bool, any, error) {
@@ -155,7 +179,7 @@ func CompileSchema(source json.RawMessage) (*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	const location = "urn:certus:schema"
+	const location = "certus:///schema.json"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	if err := compiler.AddResource(location, document); err != nil {

@@ -163,8 +163,6 @@ func reach(o config.Operand, plan []config.Step) (map[oracle.Type]oracle.Chain, 
 func typeOf(o config.Operand, plan []config.Step) (oracle.Type, error) {
 	if o.Observe == "" {
 		switch literal, _ := observe.Decode(string(o.Value)); literal.(type) {
-		case string:
-			return oracle.Text, nil
 		case json.Number:
 			return oracle.Number, nil
 		case []any:

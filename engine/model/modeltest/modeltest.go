@@ -131,7 +131,7 @@ func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 	valid := decode(r, &body) && r.Header.Get("Anthropic-Version") != "" && body.Model != "" && body.MaxTokens > 0 &&
 		len(body.System) == 1 && len(body.Messages) == 1 && body.Messages[0].Role == "user" && len(body.Messages[0].Content) == 1 &&
 		body.Output.Format.Type == "json_schema" && strict(body.Output.Format.Schema)
-	s.answer(w, r.Header.Get("X-Api-Key") == Key, valid, func() string { return body.System[0].Text + "\n" + body.Messages[0].Content[0].Text },
+	s.answer(w, r.Header.Get("X-Api-Key") == Key || r.Header.Get("Authorization") == "Bearer "+Key, valid, func() string { return body.System[0].Text + "\n" + body.Messages[0].Content[0].Text },
 		`{"id":"msg_1","type":"message","role":"assistant","model":"scripted","content":[{"type":"text","text":%s}],`+
 			`"stop_reason":"end_turn","usage":{"input_tokens":0,"output_tokens":%d}}`)
 }
