@@ -35,7 +35,7 @@ func (c *oraclesCommand) Run(term terminal) error {
 			}
 		}
 		if c.JSON {
-			return printJSON(term.out, attempts)
+			return writeJSON(term.out, attempts)
 		}
 		if len(attempts) == 0 {
 			fmt.Fprintln(term.out, "This run built no oracle.")
