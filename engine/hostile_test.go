@@ -29,7 +29,7 @@ obligations: [{id: ends, expect: [{observe: next.exit_code, equals: 0}]}]
 }
 
 func TestAFullDiskStaysInTheGuest(t *testing.T) {
-	s := scenario{env: python + "resources: {disk: 256MiB}\nbuild: [\"cat /dev/zero > filler\"]\n"}
+	s := scenario{env: python + "resources: {disk: 1GiB}\nbuild: [\"fallocate -l 900M most; cat /dev/zero > filler\"]\n"}
 	f := s.prove(t, enginetest.Engine(t), record.Blocked).Verdict.BootFailure
 	if f.Reason != lifecycle.BuildFailed {
 		t.Fatalf("got %+v", *f)

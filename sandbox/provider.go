@@ -48,10 +48,7 @@ func NewProvider(cache string, options Options) (*Provider, error) {
 func (p *Provider) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.host != nil {
-		p.host.Close()
-		p.host = nil
-	}
+	p.host = nil
 }
 
 // Isolation says what guests would run under, or why there can be none.

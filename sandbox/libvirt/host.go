@@ -28,8 +28,7 @@ type Host struct {
 	dir  string
 	lock *os.File
 	// link leads to dir, by a path short enough for sockets.
-	link  string
-	users int
+	link string
 	// Version names the QEMU that snapshots are good for.
 	Version string
 }
@@ -40,32 +39,15 @@ var (
 	host   *Host
 )
 
-// Connect returns the process's hypervisor, which the caller must Close.
-func Connect(cache string) (*Host, error) {
+// Connect returns the process's hypervisor. It lasts as long as the process,
+// and a later Reap removes its folder.
+func Connect(cache string) (_ *Host, err error) {
 	hostMu.Lock()
 	defer hostMu.Unlock()
 	if host == nil {
-		h, err := start(cache)
-		if err != nil {
-			return nil, err
-		}
-		host = h
-	} else if host.users == 0 {
-		if err := os.Symlink(host.dir, host.link); err != nil {
-			return nil, err
-		}
+		host, err = start(cache)
 	}
-	host.users++
-	return host, nil
-}
-
-// Close ends one use of the hypervisor.
-func (h *Host) Close() {
-	hostMu.Lock()
-	defer hostMu.Unlock()
-	if h.users--; h.users == 0 {
-		_ = os.Remove(h.link)
-	}
+	return host, err
 }
 
 func linkTo(dir string) string { return "/tmp/certus-" + filepath.Base(dir) }

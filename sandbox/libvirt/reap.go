@@ -43,7 +43,7 @@ func Reap(cache string) error {
 }
 
 func remove(dir string) {
-	_ = os.Remove(linkTo(dir))
+	_ = os.RemoveAll(linkTo(dir))
 	_ = os.RemoveAll(dir)
 	_ = os.Remove(dir + lockSuffix)
 }
