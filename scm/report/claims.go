@@ -15,6 +15,8 @@ import (
 const (
 	maxClaims       = 8
 	maxMeasurements = 3
+	maxGapBytes     = 1500
+	maxDraftBytes   = 4000
 )
 
 // claims shows a table for each claim, those in trouble first.
@@ -142,4 +144,35 @@ func reading(r *record.Reading, only map[string]bool, withExpected bool) string 
 		return fmt.Sprintf("%s: %s", r.Outcome, detail)
 	}
 	return string(r.Outcome)
+}
+
+// gaps says, for each oracle that could not be built, what would prove its obligation.
+func gaps(doc *document, run *record.Run, v record.Verdict) {
+	var rows []string
+	for _, j := range v.Obligations {
+		if r := run.Oracles[j.ID].Refusal; r != nil && r.WouldProve != "" && j.Status == record.ObligationInconclusive {
+			rows = append(rows, "- "+value(j.ID)+": "+markdown.Text(r.String(), maxGapBytes))
+		}
+	}
+	doc.section("Gaps in the proof", "", rows)
+}
+
+// splitDraft parts a finding's remark from the claim file that a model drafted, if it has one.
+func splitDraft(f record.Finding) (remark, file string) {
+	if f.Rule != "drafted-claim" {
+		return f.Message, ""
+	}
+	remark, file, _ = strings.Cut(f.Message, "\n\n")
+	return remark, file
+}
+
+// drafts shows drafted claim files for the author to copy, and so only whole.
+func drafts(doc *document, findings []record.Finding) {
+	for _, f := range findings {
+		if _, file := splitDraft(f); len(file) > maxDraftBytes {
+			doc.add("A drafted claim is too long to show here. It is on the run's page.")
+		} else if file != "" {
+			doc.add("A model drafted this claim:\n\n" + markdown.Block(file))
+		}
+	}
 }

@@ -121,6 +121,18 @@ func TestRepeatsThatDisagreeAreCounted(t *testing.T) {
 	wantInOrder(t, check.Summary, "| refuted in 1, satisfied in 2 of 3 repeats |")
 }
 
+func TestGapsAndDraftsSayHowToProveIt(t *testing.T) {
+	run := shopRun()
+	run.Add(record.Entry{Oracle: &record.Oracle{Obligation: "mail", Refusal: &record.Refusal{Unproved: "mail is sent", Available: "a status", WouldProve: "a fixture"}}})
+	check := report.Verdict(attempt, run, record.Verdict{
+		Status:      record.Inconclusive,
+		Obligations: []record.Judgement{{ID: "mail", Claim: "discount", Status: record.ObligationInconclusive}},
+		Findings:    []record.Finding{{Rule: "drafted-claim", Message: "Commit it if it is right.\n\nclaim: Cheaper\nplan:\n  - id: big\n"}},
+	})
+	wantInOrder(t, check.Summary, "Could not prove: mail is sent.", "What would prove it: a fixture.",
+		"Commit it if it is right. (`drafted-claim`)", ":\n\n    claim: Cheaper\n    plan:\n      - id: big\n")
+}
+
 func TestBlockedSaysWhoseMoveItIs(t *testing.T) {
 	for _, c := range []struct {
 		reason      lifecycle.Reason

@@ -39,6 +39,7 @@ func summary(a scm.Attempt, word string, run *record.Run, v record.Verdict) stri
 	}
 	if v.Status != record.Blocked {
 		claims(&doc, run, v)
+		gaps(&doc, run, v)
 		doc.section("Changed lines that no passing plan or test ran", "", bullets(unexecuted(v), func(n record.Node) string {
 			return place(n.Path, n.First, n.Last)
 		}))
@@ -53,6 +54,7 @@ func summary(a scm.Attempt, word string, run *record.Run, v record.Verdict) stri
 		return fmt.Sprintf("%s by %s: %s", value(string(r.Action)+" "+r.Obligation), value(r.By), prose(r.Reason))
 	}))
 	doc.section("Review findings, which do not affect the verdict", "", bullets(review, finding))
+	drafts(&doc, review)
 	return doc.String() + "\n\n" + footer(a, run, v)
 }
 
@@ -143,7 +145,8 @@ func splitFindings(findings []record.Finding) (differences, review []record.Find
 }
 
 func finding(f record.Finding) string {
-	text := fmt.Sprintf("%s (%s)", prose(f.Message), value(f.Rule))
+	remark, _ := splitDraft(f)
+	text := fmt.Sprintf("%s (%s)", prose(remark), value(f.Rule))
 	if f.Path == "" {
 		return text
 	}
