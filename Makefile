@@ -5,6 +5,7 @@ TAGS := libvirt_dlopen
 TEST := go test -p 2 -timeout 60m
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 BRANCH ?= verified
+WEED ?= $(CURDIR)/.tools/seaweedfs/bin/weed
 
 .PHONY: build demo test test-short test-long bench lint deps test-deps bin/certus bin/certus-guest
 
@@ -34,8 +35,13 @@ test: test-deps
 test-short: test-deps
 	$(TEST) -tags $(TAGS) -short ./...
 
-test-long: test-deps
-	$(TEST) -tags $(TAGS),long -timeout 6h ./...
+test-long: test-deps $(WEED)
+	CERTUS_TEST_WEED=$(WEED) $(TEST) -tags $(TAGS),long -timeout 6h ./...
+
+# The fleet's tests need an S3 server, and Debian has none.
+$(WEED):
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set WEED to SeaweedFS's weed program." >&2; exit 1; }
+	micromamba create -y -q -p $(CURDIR)/.tools/seaweedfs -c conda-forge seaweedfs
 
 bench: test-deps
 	go test -p 1 -timeout 2h -tags $(TAGS) -run '^$$' -bench . -benchtime 1x ./...
