@@ -10,6 +10,7 @@ import (
 	"certus/engine/assess"
 	"certus/engine/ledger"
 	"certus/engine/record"
+	"certus/engine/throwaway"
 	"certus/sandbox"
 	"certus/sandbox/snapshot"
 )
@@ -51,7 +52,7 @@ func New(o Options) (*Engine, error) {
 	if o.Assessor == nil {
 		o.Assessor = assess.New(assess.Options{Cache: o.Cache})
 	}
-	return &Engine{cmp.Or(o.Version, "dev"), store, provider, o.Assessor}, nil
+	return &Engine{cmp.Or(o.Version, "dev"), store, provider, o.Assessor.WithGuests(throwaway.Guests{Provider: provider})}, nil
 }
 
 // Close releases the hypervisor, once every Prove has returned.

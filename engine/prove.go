@@ -149,9 +149,24 @@ func (p *proof) run(ctx context.Context) error {
 	claims = slices.DeleteFunc(claims, func(c record.Claim) bool { return len(c.Plan) == 0 })
 	if len(claims) == 0 {
 		// There is nothing to drive, but whether the change still boots is worth knowing.
-		_, err := p.trial(budget, record.Claim{}, 1, false)
+		_, err = p.trial(budget, record.Claim{}, 1, false)
+	} else {
+		err = p.tryEach(ctx, budget, claims)
+	}
+	if err != nil || !p.driven || budget.Err() != nil {
 		return err
 	}
+	drafts, err := p.assessor.Draft(ctx, p.broker, p.diff, p.env, verdict.Unproved(p.broker.Run()))
+	if err != nil {
+		return err
+	}
+	for _, c := range drafts {
+		p.broker.Append(record.Entry{Claim: &c})
+	}
+	return p.tryEach(ctx, budget, drafts)
+}
+
+func (p *proof) tryEach(ctx, budget context.Context, claims []record.Claim) error {
 	for i, c := range claims {
 		if err := p.try(ctx, budget, c, i < len(claims)-1); err != nil || !p.driven {
 			return err

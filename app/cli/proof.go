@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"certus/engine"
+	"certus/engine/assess"
+	"certus/engine/model"
 	"certus/sandbox"
 	"certus/sandbox/egress"
 )
@@ -57,6 +59,11 @@ func (f engineFlags) newEngine() (*engine.Engine, error) {
 	if err := errors.Join(dataErr, cacheErr); err != nil {
 		return nil, err
 	}
+	asker, err := model.FromEnv(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	options.Assessor = assess.New(assess.Options{Cache: options.Cache, Model: asker})
 	return engine.New(options)
 }
 

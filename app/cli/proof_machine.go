@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"certus/engine/cage"
 	"certus/sandbox"
 	"certus/sandbox/image"
 	"certus/sandbox/libvirt"
@@ -74,14 +76,17 @@ func diagnose(name, detail string, err error, remedy string) diagnosis {
 	return diagnosis{Name: name, Status: "ok", Detail: detail}
 }
 
-func (c *doctorCommand) Run(term terminal) error {
+func (c *doctorCommand) Run(ctx context.Context, term terminal) error {
 	provider, err := openProvider()
 	if err != nil {
 		return err
 	}
 	defer provider.Close()
 	checks := slices.Concat(diagnoseGuests(provider), diagnoseTools(),
-		[]diagnosis{diagnoseFolder("data", dataDir, "CERTUS_DATA"), diagnoseFolder("cache", cacheDir, "CERTUS_CACHE")})
+		[]diagnosis{
+			diagnose("cage", "oracles run confined", cage.Check(ctx), "apt-get install bubblewrap, and allow user namespaces"),
+			diagnoseFolder("data", dataDir, "CERTUS_DATA"), diagnoseFolder("cache", cacheDir, "CERTUS_CACHE"),
+		})
 	if c.JSON {
 		err = writeJSON(term.out, checks)
 	} else {

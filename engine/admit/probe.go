@@ -18,17 +18,22 @@ import (
 
 // Probe tries a program on altered copies of real evidence. Naming an input is
 // not using it: each must move a measurement, and something must keep the
-// program from being satisfied. canRefute says that real evidence already has.
+// program from being satisfied. base is BASE's values, or nil if it lacks one.
 //
 // Every copy is tried whatever the answers, so a caller can collect them first.
-func Probe(inputs []string, values []any, canRefute bool, try func([]any) record.Reading) error {
+func Probe(inputs []string, values, base []any, try func([]any) record.Reading) error {
 	original := try(values)
+	canRefute := base != nil && try(base).Outcome == record.Refuted
 	var unused []string
 	for i, input := range inputs {
 		used := false
-		for _, alter := range []alteration{shift, blank, sink} {
+		others := []any{shift.apply(values[i]), blank.apply(values[i]), sink.apply(values[i])}
+		if base != nil {
+			others = append(others, base[i])
+		}
+		for _, other := range others {
 			altered := slices.Clone(values)
-			altered[i] = alter.apply(values[i])
+			altered[i] = other
 			reading := try(altered)
 			used = used || !reflect.DeepEqual(reading, original)
 			canRefute = canRefute || reading.Outcome != record.Satisfied

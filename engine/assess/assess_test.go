@@ -204,18 +204,3 @@ func TestAGuardKeepsBasesChecker(t *testing.T) {
 		t.Errorf("the guard has %q, and the change's own obligation %q", guard, own)
 	}
 }
-
-// BenchmarkAssess times all that is added to a run of one claim with three
-// repeats: synthesis, the gate, the cage and the challenger.
-func BenchmarkAssess(b *testing.B) {
-	for b.Loop() {
-		b.StopTimer()
-		run := newBench(b)
-		c := run.claim(control + "- {id: cel, assert: web.json.total < 190}\n- {id: same, preserves: [web.status]}")
-		for range 3 {
-			run.respond(c, before, after)
-		}
-		b.StartTimer()
-		run.assess(assess.Options{}, c)
-	}
-}

@@ -3,6 +3,7 @@ package assess
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"certus/config"
 	"certus/engine/change"
@@ -27,6 +28,8 @@ func (a *Assessor) Draft(ctx context.Context, broker Broker, diff *change.Diff, 
 		}})
 	}
 	header := broker.Run().Header
+	// The world was built before any draft, and may hold no browser.
+	header.Policy.Frontier = slices.DeleteFunc(slices.Clone(header.Policy.Frontier), func(b config.Boundary) bool { return b == config.Browser })
 	drafts, err := draft.Write(ctx, model, draft.Input{
 		// Redacted before it is cut to length, which could split a secret.
 		Diff:        broker.Redactor().String(string(diff.Text)),

@@ -9,6 +9,7 @@ import (
 	"certus/config"
 	"certus/engine"
 	"certus/engine/assess"
+	"certus/engine/change/changetest"
 	"certus/engine/enginetest"
 	"certus/engine/model/modeltest"
 	"certus/engine/oracle/oracletest"
@@ -86,4 +87,46 @@ obligations:
 		}
 		b.wantClimbs("native", synth.NoRecipe, synth.NoPrimitives, synth.NoExpression, synth.NoToolchain)
 	})
+}
+
+func TestGuestsRunADraftForAChangeWithNoClaim(t *testing.T) {
+	_, model := modeltest.New(t, config.Anthropic, modeltest.Say(reply{"claims": []string{`claim: It greets
+plan: [{id: greet, exec: python3 greet.py}]
+obligations: [{id: warmly, expect: [{observe: greet.stdout, contains: welcome}]}]`}}))
+	options := enginetest.Options(t)
+	options.Assessor = assess.New(assess.Options{Model: model})
+	e, err := engine.New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	repo := changetest.New(t)
+	const env = "image: {debian: bookworm, packages: [python3]}\n"
+	base := repo.Commit(changetest.Files{config.EnvPath: env, "greet.py": "print('hi')\n"})
+	head := repo.Commit(changetest.Files{config.EnvPath: env, "greet.py": "print('welcome')\n"})
+	v := enginetest.Prove(t, e, engine.Request{Dir: repo.Dir, Target: base, Head: head, PolicyDefaults: []byte("repeats: 1")}).Verdict
+	if v.Status != record.Verified || v.Gate.Pass {
+		t.Errorf("%s, with the gate %+v: %+v", v.Status, v.Gate, v.Obligations)
+	}
+}
+
+// BenchmarkCageOverhead reports the share of the demo's warm run that passes
+// between its first oracle and its last reading: the cage and the challenger.
+func BenchmarkCageOverhead(b *testing.B) {
+	e := enginetest.Engine(b)
+	request := engine.Request{Dir: enginetest.Example(b, "shop", filepath.Join(b.TempDir(), "shop")), Head: "verified"}
+	enginetest.Prove(b, e, request)
+	var caged, total int64
+	for b.Loop() {
+		entries := enginetest.Prove(b, e, request).Run.Entries
+		first := slices.IndexFunc(entries, func(e record.Entry) bool { return e.Oracle != nil })
+		last := first
+		for i, entry := range entries {
+			if entry.Reading != nil {
+				last = i
+			}
+		}
+		caged, total = caged+entries[last].At-entries[first].At, total+entries[len(entries)-1].At
+	}
+	b.ReportMetric(100*float64(caged)/float64(total-caged), "%added")
 }

@@ -64,6 +64,9 @@ func (s *assessment) decline(gap synth.Result) error {
 		if !slices.Contains(policy.Frontier, step.Boundary()) {
 			return fmt.Errorf("as outside the frontier, which would have to include %s", step.Boundary())
 		}
+		if step.Browser != nil && !slices.ContainsFunc(s.claim.Plan, func(old config.Step) bool { return old.Browser != nil }) {
+			return errors.New("since the twins have a browser only when the plan has a browser step")
+		}
 	}
 	if err := s.checkSteps(run, gap.Request.Steps); err != nil {
 		return fmt.Errorf("as unrunnable: %w", err)

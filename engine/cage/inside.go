@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -147,11 +146,11 @@ func (r *TaskResult) probe(o record.Oracle, twins []oracle.Twins, try func([]any
 		if !whole {
 			continue
 		}
-		canRefute := slices.ContainsFunc([]observe.Evidence{t.Base, t.Head}, func(e observe.Evidence) bool {
-			recorded, whole := oracle.Inputs(o, e)
-			return whole && try(recorded).Outcome == record.Refuted
-		})
-		if err := admit.Probe(o.Inputs, values, canRefute, try); err != nil {
+		base, whole := oracle.Inputs(o, t.Base)
+		if !whole {
+			base = nil
+		}
+		if err := admit.Probe(o.Inputs, values, base, try); err != nil {
 			r.Objection = err.Error()
 		}
 		return

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing/fstest"
 	"time"
 
@@ -48,6 +49,15 @@ func BuildGo(ctx context.Context, source, cache string) ([]byte, error) {
 	defer os.RemoveAll(dir)
 	if err := errors.Join(os.MkdirAll(cache, 0o700), os.WriteFile(filepath.Join(dir, "checker.go"), []byte(source), 0o600)); err != nil {
 		return nil, err
+	}
+	// One at a time: on a cold cache, each would compile the standard library.
+	turn, err := os.Open(cache)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.Close()
+	for errors.Is(syscall.Flock(int(turn.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) && ctx.Err() == nil {
+		time.Sleep(50 * time.Millisecond)
 	}
 	// Debian's GOROOT links into /usr/share, and prlimit is in /usr/bin.
 	mounts := []string{

@@ -13,18 +13,18 @@ import (
 func TestBothProtocols(t *testing.T) {
 	question := chat.Question{System: "Be brief.", Prompt: "Hello", MaxTokens: 10, Schema: chat.Object(map[string]chat.Schema{"a": chat.Text("")})}
 	for _, provider := range []string{config.Anthropic, config.OpenAI} {
-		server, asker := modeltest.New(t, provider, modeltest.Reply{Status: 429}, modeltest.Reply{Status: 503}, modeltest.Reply{Text: `{"a":"b"}`, Tokens: 7},
-			modeltest.Reply{Text: strings.Repeat("x", model.MaxReply)}, modeltest.Reply{Status: 500})
+		server, asker := modeltest.New(t, provider, modeltest.Reply{Status: 429}, modeltest.Reply{Status: 503}, modeltest.Reply{Text: `{"a":"b"}`, Tokens: 7}, modeltest.Reply{Status: 500})
 		answer, err := asker.Ask(t.Context(), question)
 		if err != nil || answer != (chat.Answer{Text: `{"a":"b"}`, Tokens: 7}) || server.Prompts()[2] != "Be brief.\nHello" {
 			t.Fatalf("%s, after two retries: %+v, %v", provider, answer, err)
 		}
-		for _, want := range []string{"longer than", "answered 500"} {
+		_, verbose := modeltest.New(t, provider, modeltest.Reply{Text: strings.Repeat("x", model.MaxReply)})
+		for want, asker := range map[string]chat.Asker{"longer than": verbose, "answered 500": asker} {
 			if _, err := asker.Ask(t.Context(), question); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), modeltest.Key) {
 				t.Errorf("%s: %v, want %s", provider, err, want)
 			}
 		}
-		if n := len(server.Prompts()); n != 5+model.Retries {
+		if n := len(server.Prompts()); n != 4+model.Retries {
 			t.Errorf("%s was asked %d times", provider, n)
 		}
 
