@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
@@ -75,6 +76,7 @@ func claimViews(run *record.Run, verdict *record.Verdict) (claims, guards []clai
 			counts = counts || o.Judgement != nil || verdict == nil && !ob.Guard
 			view.Obligations = append(view.Obligations, o)
 		}
+		slices.SortStableFunc(view.Obligations, func(a, b obligationView) int { return cmp.Compare(b.trouble(), a.trouble()) })
 		if counts {
 			claims = append(claims, view)
 		} else {
@@ -86,11 +88,15 @@ func claimViews(run *record.Run, verdict *record.Verdict) (claims, guards []clai
 }
 
 func (c claimView) trouble() int {
-	worst := 0
-	for _, o := range c.Obligations {
-		worst = max(worst, 1+slices.Index([]string{"unjudged", "inconclusive", "failed"}, o.Status))
+	if len(c.Obligations) == 0 {
+		return 0
 	}
-	return worst
+	return c.Obligations[0].trouble()
+}
+
+func (o obligationView) trouble() int {
+	worsening := []record.ObligationStatus{record.ObligationUnjudged, record.ObligationInconclusive, record.ObligationFailed}
+	return 1 + slices.Index(worsening, record.ObligationStatus(o.Status))
 }
 
 // read fills in what the oracle measured. It shows the readings that the verdict
@@ -111,12 +117,29 @@ func (o *obligationView) read(run *record.Run, trials []*record.Trial) {
 		shown = [2]*record.Reading{cmp.Or(j.Base, shown[0]), cmp.Or(j.Head, shown[1])}
 	}
 	o.measure(shown)
-	for _, r := range shown {
-		if run.Close != nil && r != nil && len(r.Evidence) > 0 && r.Evidence[0] >= 0 && r.Evidence[0] < int64(len(run.Entries)) {
-			e := run.Entries[r.Evidence[0]]
-			o.Evidence = fmt.Sprintf("%s/replay#lead=%s&t=%d", run.Header.Run, cmp.Or(e.Side, lifecycle.Head), e.At)
+	if e := cmp.Or(telling(run, shown[1]), telling(run, shown[0])); e != nil && run.Close != nil {
+		o.Evidence = fmt.Sprintf("%s/replay#lead=%s&t=%d", run.Header.Run, cmp.Or(e.Side, lifecycle.Head), e.At)
+	}
+}
+
+// telling picks, of the entries that a reading read, the first whose step has a
+// measurement that does not hold, and otherwise the last.
+func telling(run *record.Run, r *record.Reading) (e *record.Entry) {
+	if r == nil {
+		return nil
+	}
+	for _, seq := range r.Evidence {
+		if seq < 0 || seq >= int64(len(run.Entries)) {
+			continue
+		}
+		e = &run.Entries[seq]
+		if e.Observation != nil && slices.ContainsFunc(r.Measurements, func(m record.Measurement) bool {
+			return !m.Holds && strings.HasPrefix(m.Name, e.Observation.Step+".")
+		}) {
+			break
 		}
 	}
+	return e
 }
 
 // measure joins the two sides' measurements by what they measure.

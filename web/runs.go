@@ -52,7 +52,9 @@ func (s *server) loadRecent(ctx context.Context, id string) (*ledger.Stored, err
 	if stored := s.bundles.recent(id); stored != nil {
 		return stored, nil
 	}
-	return s.load(ctx, id)
+	// A player asks for many objects at once, and one read serves them all.
+	stored, err, _ := s.loading.Do(id, func() (any, error) { return s.load(context.WithoutCancel(ctx), id) })
+	return stored.(*ledger.Stored), err
 }
 
 // withRun is the one door to a run's pages.

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"certus/engine/ledger"
 	"certus/engine/record"
 	"certus/web/access"
@@ -72,6 +74,7 @@ type server struct {
 	pages   map[string]*template.Template
 	grants  grants
 	bundles bundles
+	loading singleflight.Group
 }
 
 // New returns the handler of /, /runs/, /assets/ and /auth/.

@@ -22,6 +22,7 @@ func wording() template.FuncMap {
 		"stamp":    func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
 		"millis":   millis,
 		"describe": replay.Describe,
+		"prose":    prose,
 	}
 }
 
@@ -42,6 +43,24 @@ func tone(status any) string {
 	default:
 		return "plain"
 	}
+}
+
+// phrase is part of a sentence. Code is what stood between backticks.
+type phrase struct {
+	Text string
+	Code bool
+}
+
+func prose(text string) []phrase {
+	parts := strings.Split(text, "`")
+	if len(parts)%2 == 0 {
+		return []phrase{{Text: text}}
+	}
+	phrases := make([]phrase, len(parts))
+	for i, part := range parts {
+		phrases[i] = phrase{part, i%2 == 1}
+	}
+	return phrases
 }
 
 func millis(ms int64) string {

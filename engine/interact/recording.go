@@ -27,17 +27,12 @@ const (
 // recording is what a page did during one step.
 type recording struct {
 	record.BrowserResult
-	began      time.Time
-	origin     string
-	open       map[string]openRequest
+	began  time.Time
+	origin string
+	// open holds each unfinished request's index in Requests, or -1 if it was not kept.
+	open       map[string]int
 	frames     []frame
 	frameBytes int
-}
-
-type openRequest struct {
-	// index is into Requests, or -1 for one that was not kept.
-	index int
-	since time.Time
 }
 
 type frame struct {
@@ -151,22 +146,22 @@ func (r *recording) begin(e event) {
 	if icon || !strings.HasPrefix(e.Request.URL, "http") {
 		return
 	}
-	request := openRequest{index: -1, since: time.Now()}
+	index := -1
 	// What is too long is left out whole: a cut could fall inside a secret.
 	if len(r.Requests) == MaxRequests || len(e.Request.URL)+len(e.Request.Method) > MaxLineBytes {
 		r.RequestsCut = true
 	} else {
-		request.index = len(r.Requests)
+		index = len(r.Requests)
 		r.Requests = append(r.Requests, record.BrowserRequest{Offset: r.offset(), Method: e.Request.Method, URL: relative(e.Request.URL, r.origin)})
 	}
 	if len(r.open) < maxOpenRequests && len(e.RequestID) <= MaxLineBytes {
-		r.open[e.RequestID] = request
+		r.open[e.RequestID] = index
 	}
 }
 
 func (r *recording) answer(id string, status int, failure string) {
-	if open, ok := r.open[id]; ok && open.index >= 0 && len(failure) <= MaxLineBytes {
-		request := &r.Requests[open.index]
+	if index, ok := r.open[id]; ok && index >= 0 && len(failure) <= MaxLineBytes {
+		request := &r.Requests[index]
 		request.Took, request.Status, request.Error = r.offset()-request.Offset, cmp.Or(status, request.Status), failure
 	}
 }
@@ -187,18 +182,15 @@ func relative(address, origin string) string {
 	return address
 }
 
-// awaiting names what the page has been waiting on for longer than age, if anything.
-func (t *tab) awaiting(age time.Duration) string {
+// awaiting names what the page is waiting for, if anything.
+func (t *tab) awaiting() string {
 	t.guard.Lock()
 	defer t.guard.Unlock()
-	for _, open := range t.recording.open {
-		if time.Since(open.since) < age {
-			continue
-		}
-		if open.index < 0 {
+	for _, index := range t.recording.open {
+		if index < 0 {
 			return "a request"
 		}
-		request := t.recording.Requests[open.index]
+		request := t.recording.Requests[index]
 		return request.Method + " " + request.URL
 	}
 	if t.loading {

@@ -99,7 +99,7 @@ func (t *tab) later(reply func()) {
 // record starts a step's recording. Filming is presentation, so its failure is only noted.
 func (t *tab) record(ctx context.Context, began time.Time, origin string) {
 	t.guard.Lock()
-	t.recording = &recording{began: began, origin: origin, open: map[string]openRequest{}}
+	t.recording = &recording{began: began, origin: origin, open: map[string]int{}}
 	t.guard.Unlock()
 	if send(ctx, t.session, page.StartScreencast, page.StartScreencastParams{Format: page.StartScreencastFormatJpeg, Quality: new(jpegQuality)}) != nil {
 		t.guard.Lock()

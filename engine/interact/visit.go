@@ -107,20 +107,31 @@ type point struct{ X, Y float64 }
 // find waits for an element. That it never came refutes only if the page had
 // nothing outstanding: a slow answer is not a wrong one.
 func (v *visit) find(ctx context.Context, how, selector string) (found *point, err error) {
-	err = v.poll(ctx, func() (bool, error) {
-		if loaded, err := v.loaded(ctx); !loaded {
-			return false, err
+	resting := false
+	look := func() (bool, error) {
+		// Asked first, so that a response's handler has run by the time of the look.
+		idle := v.awaiting() == ""
+		loaded, err := v.loaded(ctx)
+		if loaded {
+			err = v.ask(ctx, &found, how, selector)
 		}
-		err := v.ask(ctx, &found, how, selector)
+		resting = err == nil && loaded && idle && v.awaiting() == ""
 		return err == nil && found != nil, err
-	})
-	if !errors.Is(err, errImpatient) {
+	}
+	if err = v.poll(ctx, look); errors.Is(err, errImpatient) && !resting {
+		err = v.poll(ctx, func() (bool, error) {
+			done, err := look()
+			return done || resting, err
+		})
+	}
+	switch {
+	case found != nil || err != nil && !errors.Is(err, errImpatient):
 		return found, err
+	case resting:
+		return nil, lacking{selector}
+	default:
+		return nil, fmt.Errorf("nothing matched %q, and the page was still waiting for %s", selector, cmp.Or(v.awaiting(), "a request"))
 	}
-	if awaited := v.awaiting(v.patience / 4); awaited != "" {
-		return nil, fmt.Errorf("after %s nothing matched %q, and the page was still waiting for %s", v.patience, selector, awaited)
-	}
-	return nil, lacking{selector}
 }
 
 // loaded reports whether the document, and so the scripts that listen to it, are in.
@@ -139,7 +150,7 @@ func (v *visit) settle(ctx context.Context) error {
 	err := v.poll(ctx, func() (bool, error) {
 		loaded, err := v.loaded(ctx)
 		// Twice running, since one response's handler may send the next request.
-		if calm++; !loaded || v.awaiting(0) != "" {
+		if calm++; !loaded || v.awaiting() != "" {
 			calm = 0
 		}
 		return calm == 2, err
@@ -150,7 +161,7 @@ func (v *visit) settle(ctx context.Context) error {
 	case v.step.WaitFor != "":
 		return nil
 	default:
-		return fmt.Errorf("after %s the page was still waiting for %s; if it always is, give the step a wait_for", v.patience, cmp.Or(v.awaiting(0), "a request"))
+		return fmt.Errorf("after %s the page was still waiting for %s; if it always is, give the step a wait_for", v.patience, cmp.Or(v.awaiting(), "a request"))
 	}
 }
 

@@ -3,9 +3,10 @@
 const LARGEST_SHOWN = 8 << 20;
 const IMAGE_TYPES = ['image/png', 'image/jpeg'];
 
-function titleLine(item, kind = item.kind) {
+function titleLine(item) {
   return h('div.line',
-    h('span.kind', kind), h('code', withRedactions(item.label)), item.state && h('strong', item.state),
+    item.kind === 'chapter' ? h('strong', item.step) : h('span.kind', item.kind),
+    h('code', withRedactions(item.label)), item.state && h('strong', item.state),
     h('span.preimage', { title: `Made from ledger entries ${item.preimage.join(' and ')}; placed by the ${item.clock} clock` }, `entry ${item.preimage[0]}`));
 }
 

@@ -68,7 +68,7 @@ async function stepScene(view) {
     const page = network.filter((item) => item.clock === 'browser');
     const lost = STEP_LANES.filter((lane) => bundle.lanes[lane].collected);
     return Promise.all([
-      h('section.part', titleLine({ ...chapter, state: to === chapter.until ? chapter.state : 'running' }, chapter.step), ended?.text && h('p', ended.text)),
+      h('section.part', titleLine({ ...chapter, state: to === chapter.until ? chapter.state : 'running' }), ended?.text && h('p', ended.text)),
       lost.length > 0 && h('p.notice.plain', `Artifacts have been collected, so these lanes are absent: ${lost.join(', ')}.`),
       cards(visual.filter(({ kind }) => kind !== 'waterfall').slice(-1)),
       cards(action.filter(({ kind }) => kind === 'page').slice(-1)),
