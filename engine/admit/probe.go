@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"certus/engine/observe"
 	"certus/engine/oracle"
 	"certus/engine/record"
 )
@@ -49,6 +50,19 @@ func Probe(inputs []string, values, base []any, try func([]any) record.Reading) 
 		return fmt.Errorf("the oracle measures the same whatever %s holds", strings.Join(unused, " or "))
 	case !canRefute && original.Outcome == record.Satisfied:
 		return errors.New("the oracle is satisfied by BASE, by HEAD and by altered evidence alike")
+	}
+	return nil
+}
+
+// Grounded refuses a model's oracle that reads a value which no twin has. The
+// model was shown what there is, and a field that it made up must not fail a change.
+func Grounded(o record.Oracle, trials []oracle.Twins) error {
+	for _, input := range o.Inputs {
+		if o.Model != "" && !slices.ContainsFunc(trials, func(t oracle.Twins) bool {
+			return t.Base.At(input).State != observe.Lacking || t.Head.At(input).State != observe.Lacking
+		}) {
+			return fmt.Errorf("the model's oracle reads %s, which neither twin has; if it should be there, say so with expect", input)
+		}
 	}
 	return nil
 }
@@ -101,11 +115,8 @@ func (a alteration) text(text string) string {
 	if decoded, err := oracle.DecodeImage(text); err == nil {
 		return a.image(decoded)
 	}
-	var data any
-	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); json.Valid([]byte(text)) && decoder.Decode(&data) == nil {
-		altered, _ := json.Marshal(a.apply(data)) // it was JSON
-		return string(altered)
+	if data, err := observe.Decode(text); err == nil {
+		return string(observe.JSON(a.apply(data)))
 	}
 	reversed := []rune(text)
 	slices.Reverse(reversed)

@@ -7,6 +7,8 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -20,6 +22,12 @@ import (
 	"certus/engine/redact"
 	"certus/engine/synth"
 	"certus/sandbox/lifecycle"
+)
+
+// Limits on one run, whose claim files could otherwise ask for any amount of work.
+const (
+	MaxCheckers  = 20
+	MaxExchanges = 40
 )
 
 // Options configures an Assessor. The zero value reads everything that needs
@@ -114,6 +122,15 @@ func needsOracle(ob record.Obligation) bool {
 	return ob.Defer == nil && ob.Invalid == "" && !ob.OverGuards
 }
 
+func count(run *record.Run, match func(record.Entry) bool) (n int) {
+	for _, e := range run.Entries {
+		if match(e) {
+			n++
+		}
+	}
+	return n
+}
+
 func driven(t *record.Trial) bool {
 	return t.Base.Reached(lifecycle.Driving) || t.Head.Reached(lifecycle.Driving)
 }
@@ -161,6 +178,10 @@ func (s *assessment) gate(ctx context.Context, o *record.Oracle) (mendable bool,
 	o.Source = s.broker.Redactor().String(o.Source)
 	if err := admit.Check(*o, s.claim.Plan); err != nil {
 		return true, err
+	}
+	others := slices.DeleteFunc(slices.Collect(maps.Values(s.broker.Run().Oracles)), func(other record.Oracle) bool { return !isChecker(other) })
+	if isChecker(*o) && len(others) >= MaxCheckers {
+		return false, fmt.Errorf("a run may have %d checkers", MaxCheckers)
 	}
 	switch o.Language {
 	case record.LanguageGo:

@@ -4,6 +4,7 @@ import (
 	"image"
 	"image/color"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -193,6 +194,29 @@ obligations:
 		t.Error("an experiment was granted")
 	}
 	b.want("quiet", failed, "")
+}
+
+func TestLint(t *testing.T) {
+	claim, err := config.ParseClaim("a.yaml", []byte(`claim: It works
+plan:
+  - {id: run, exec: run, until: {assert: run.stdout > 1}}
+obligations:
+  - {id: typo, assert: run.sdtout == ""}
+  - {id: unknown, measure: {that: prettier, of: run.stdout}}
+  - {id: input, checker: {language: go, file: a.go, inputs: {a: ran.stdout}}}
+  - {id: file, checker: {language: go, file: a.go, inputs: {a: run.stdout}}}
+  - {id: prose, statement: It is quick}
+  - {id: experiment, assert: 'run.files["a"] == "a"'}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var lines []int
+	for _, problem := range assess.Lint("a.yaml", claim) {
+		lines = append(lines, problem.Line)
+	}
+	if !slices.Equal(lines, []int{3, 5, 6, 7}) {
+		t.Errorf("got %v", assess.Lint("a.yaml", claim))
+	}
 }
 
 func TestAGuardKeepsBasesChecker(t *testing.T) {

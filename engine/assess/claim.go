@@ -47,10 +47,19 @@ func Lint(file string, c *config.Claim) config.Problems {
 	}
 	claim := record.Claim{Sentence: c.Claim, Plan: c.Plan}
 	for _, ob := range c.Obligations {
-		if ob.Defer != nil || ob.Checker != nil && ob.Checker.Source == "" {
+		if ob.Defer != nil {
 			continue
 		}
+		unread := ob.Checker != nil && ob.Checker.Source == ""
+		if unread {
+			checker := *ob.Checker
+			checker.Source, ob.Checker = checker.File, &checker
+		}
 		result, ladder := synth.Start(claim, record.Obligation{Obligation: ob}, func() []oracle.Fact { return nil })
+		if unread {
+			// Without its file, only a checker's inputs can be checked.
+			result.Oracle.Language = ""
+		}
 		var why string
 		switch refusal := result.Oracle.Refusal; {
 		case ladder != nil, result.Request != nil:

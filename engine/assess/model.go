@@ -3,6 +3,7 @@ package assess
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"certus/engine/model/chat"
 	"certus/engine/record"
@@ -23,6 +24,9 @@ type recorded struct {
 }
 
 func (r recorded) Ask(ctx context.Context, q chat.Question) (chat.Answer, error) {
+	if count(r.broker.Run(), func(e record.Entry) bool { return e.Exchange != nil }) >= MaxExchanges {
+		return chat.Answer{}, fmt.Errorf("a run may ask it %d times", MaxExchanges)
+	}
 	q.Prompt = r.broker.Redactor().String(q.Prompt)
 	answer, err := r.Asker.Ask(ctx, q)
 	prompt, _ := json.MarshalIndent(q, "", " ") // strings and numbers always encode

@@ -52,6 +52,7 @@ func TestTheLadderChecksEveryClimb(t *testing.T) {
 		"above max_rung":                {replies: []reply{toWasm, program}, limit: config.RungExpression, refusal: "escalation limit", asked: 1},
 		"no model allowed":              {replies: []reply{toWasm}, limit: config.RungPrimitives, refusal: "escalation limit"},
 		"a reply with an outcome":       {replies: []reply{{"source": "web.status == 200", "outcome": "satisfied"}}, refusal: "does not fit its schema", asked: 3},
+		"a field that it made up":       {replies: []reply{{"source": "web.json.discounted == true"}}, refusal: "which neither twin has", asked: 1},
 		"a tautology":                   {replies: []reply{{"source": "web.json.total == web.json.total"}}, refusal: "altered evidence", asked: 1},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -43,12 +43,10 @@ func (s *assessment) plan(claim record.Claim) *record.Claim {
 
 func (s *assessment) decline(gap synth.Result) error {
 	run := s.broker.Run()
-	policy, attempts := run.Header.Policy, 1
-	for _, e := range run.Entries {
-		if o := e.Oracle; o != nil && o.Obligation == gap.Oracle.Obligation && o.Refusal != nil && o.Refusal.Granted {
-			attempts++
-		}
-	}
+	policy := run.Header.Policy
+	attempts := 1 + count(run, func(e record.Entry) bool {
+		return e.Oracle != nil && e.Oracle.Obligation == gap.Oracle.Obligation && e.Oracle.Refusal != nil && e.Oracle.Refusal.Granted
+	})
 	if attempts >= MaxAttempts {
 		return fmt.Errorf("after %d attempts at synthesis", attempts)
 	}

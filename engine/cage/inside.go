@@ -110,6 +110,9 @@ func perform(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 		if task.Probe && try != nil {
 			r.probe(task.Oracle, twins, try)
 		}
+		if err := admit.Grounded(task.Oracle, twins); task.Probe && err != nil {
+			r.Objection = err.Error()
+		}
 		result.Tasks = append(result.Tasks, r)
 	}
 	return result, nil
