@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -277,6 +278,7 @@ func BenchmarkPlayer(bench *testing.B) {
 		s.Config.Handler = New(Options{Runs: Local(s.store), Access: s.token})
 		cold, warm = append(cold, firstPaint()), append(warm, firstPaint())
 		for i := range 45 {
+			time.Sleep(200 * time.Millisecond) // a person's pace
 			seeks = append(seeks, b.seek("lane=%s&t=%d", lanes[i%len(lanes)], stored.Run.Entries[random.IntN(len(stored.Run.Entries))].At))
 		}
 	}

@@ -56,7 +56,7 @@ func (p *projector) add(lane LaneName, e *record.Entry, it Item) {
 	if e.Observation != nil {
 		it.Step = e.Observation.Step
 	}
-	p.lanes[lane] = append(p.lanes[lane], it)
+	p.lanes[lane] = append(p.lanes[lane], &it)
 }
 
 // objects names a blob for an item. An empty one has nothing to show.

@@ -30,7 +30,7 @@ type projector struct {
 	run  *record.Run
 	side lifecycle.Side
 
-	lanes  map[LaneName][]Item
+	lanes  map[LaneName][]*Item
 	trials []Trial
 	claims map[string]*record.Entry
 	// mediaTypes holds every artifact that the broker has ingested so far.
@@ -58,7 +58,7 @@ func Project(run *record.Run, root string, blobs record.Blobs, side lifecycle.Si
 		return nil, fmt.Errorf("the side is base or head, not %q", side)
 	}
 	p := &projector{
-		run: run, side: side, lanes: map[LaneName][]Item{}, trials: []Trial{}, claims: map[string]*record.Entry{},
+		run: run, side: side, lanes: map[LaneName][]*Item{}, trials: []Trial{}, claims: map[string]*record.Entry{},
 		mediaTypes: map[string]string{}, sent: map[stepKey]*record.Entry{}, chapters: map[stepKey]int{},
 	}
 	for i := range run.Entries {
@@ -99,14 +99,14 @@ func (p *projector) disagree(e *record.Entry, format string, args ...any) {
 }
 
 // settle orders a lane and gives each item its end.
-func (p *projector) settle(name LaneName) []Item {
+func (p *projector) settle(name LaneName) []*Item {
 	items := p.lanes[name]
-	byTime := func(a, b Item) int { return cmp.Compare(a.At, b.At) }
+	byTime := func(a, b *Item) int { return cmp.Compare(a.At, b.At) }
 	if !slices.IsSortedFunc(items, byTime) {
 		slices.SortStableFunc(items, byTime)
 	}
 	for i := range items {
-		switch it := &items[i]; {
+		switch it := items[i]; {
 		case name != Chapter:
 			it.Until = max(it.At, p.holdsUntil(name, it))
 		case i+1 < len(items):
@@ -134,7 +134,7 @@ func (p *projector) holdsUntil(name LaneName, it *Item) int64 {
 
 // absence says why a lane cannot be shown, if it cannot. Half a lane would
 // mislead, so one collected artifact is enough.
-func absence(items []Item, blobs record.Blobs, held map[string]bool) (string, error) {
+func absence(items []*Item, blobs record.Blobs, held map[string]bool) (string, error) {
 	if len(items) == 0 {
 		return "Nothing was recorded on it.", nil
 	}
@@ -168,7 +168,7 @@ func (p *projector) fidelity(visual Lane) Fidelity {
 }
 
 // pack stores a lane's items as segments, and notes the clocks that they use.
-func (b *Bundle) pack(items []Item, used map[string]bool) []Segment {
+func (b *Bundle) pack(items []*Item, used map[string]bool) []Segment {
 	var segments []Segment
 	data, first := []byte{'['}, 0
 	for i := range items {
@@ -178,7 +178,7 @@ func (b *Bundle) pack(items []Item, used map[string]bool) []Segment {
 				b.artifacts[object.SHA256] = object.Blob
 			}
 		}
-		data = append(append(data, encode(&items[i])...), ',')
+		data = append(append(data, encode(items[i])...), ',')
 		if count := i + 1 - first; count == segmentItems || len(data) >= segmentBytes || i == len(items)-1 {
 			data[len(data)-1] = ']'
 			segment := Segment{SHA256: hash(data), Items: count, First: items[first].At, Last: items[i].At, Trials: trialRange(items[first : i+1])}
@@ -189,7 +189,7 @@ func (b *Bundle) pack(items []Item, used map[string]bool) []Segment {
 	return segments
 }
 
-func trialRange(items []Item) [2]int {
+func trialRange(items []*Item) [2]int {
 	span := [2]int{items[0].Trial, items[0].Trial}
 	for i := range items {
 		span = [2]int{min(span[0], items[i].Trial), max(span[1], items[i].Trial)}

@@ -18,10 +18,9 @@ func (p *projector) action(e *record.Entry) {
 	p.sent[key] = e
 	step.Line = 0
 	stimulus, _ := json.Marshal(step)
-	p.add(Action, e, Item{
-		Kind: "sent", Step: step.ID, Label: Describe(step), State: fmt.Sprintf("attempt %d", e.Action.Attempt), Text: string(stimulus),
-	})
-	p.chapter(e, key, Describe(step)).State = "unfinished"
+	label := Describe(step)
+	p.add(Action, e, Item{Kind: "sent", Step: step.ID, Label: label, State: fmt.Sprintf("attempt %d", e.Action.Attempt), Text: string(stimulus)})
+	p.chapter(e, key, label).State = "unfinished"
 }
 
 // chapter extends a step's chapter to an entry, opening it if need be.
@@ -32,7 +31,7 @@ func (p *projector) chapter(e *record.Entry, key stepKey, label string) *Item {
 		p.chapters[key] = i
 		p.add(Chapter, e, Item{Kind: "chapter", Step: key.step, Label: label})
 	}
-	it := &p.lanes[Chapter][i]
+	it := p.lanes[Chapter][i]
 	if it.Until = e.At; ok {
 		it.Preimage = append(it.Preimage[:1], e.Seq)
 	}

@@ -62,17 +62,18 @@ class Player {
     const views = await this.views(state);
     const lead = views.find(({ bundle }) => bundle.side === state.lead);
     this.window = this.windowOf(views, lead, state.zoom);
-    await Promise.all([
-      ...views.map((view) => this.panes[view.bundle.side].show(view)),
-      this.timeline.show(views, lead, this.window),
-      this.outline.show(this, views, lead),
-    ]);
+    await Promise.all([...views.map((view) => this.panes[view.bundle.side].show(view)), this.outline.show(this, views, lead)]);
+    this.timeline.show(views, lead, this.window);
     markDifferences(panes);
     this.onpaint(state, lead);
   }
 
   async views({ mode, lead: side, at, lane }) {
     const bundle = this.bundles[side];
+    // A seek takes as long as its chain of fetches, so the likely segments are asked for at once.
+    for (const likely of mode === 'twin' ? Object.values(this.bundles) : [bundle]) {
+      for (const name of ['chapter', ...(lane === 'step' ? STEP_LANES : [lane])]) likely.seek(name, at).catch(() => {});
+    }
     const trial = await bundle.trialAt(at);
     const chaptersOf = (b) => (trial ? b.ofTrial('chapter', trial.number) : []);
     const chapters = await chaptersOf(bundle);

@@ -13,7 +13,7 @@ class Timeline {
       lane,
       name: h('span', lane),
       track: svg('svg', { viewBox: `0 0 ${TRACK_WIDTH} 2`, preserveAspectRatio: 'none', 'aria-hidden': true }),
-      says: h('span.says', { 'data-lane': lane }),
+      says: h('span.says'),
     }));
     this.playheads = { base: h('div.playhead.base'), head: h('div.playhead.head') };
     this.tracks.append(...this.rows.map(({ track }) => track), ...Object.values(this.playheads));
@@ -29,38 +29,52 @@ class Timeline {
     this.tracks.onpointerdown = this.tracks.onpointermove = drag;
   }
 
-  fraction(at) {
-    const [from, to] = this.window;
+  fraction(at, [from, to] = this.window) {
     return clamp((at - from) / (to - from), 0, 1);
   }
 
-  async show(views, lead, window) {
-    const key = [...window, ...views.map(({ bundle }) => bundle.side)].join();
-    const changed = key !== this.key;
-    Object.assign(this, { key, window });
+  // show moves the playheads at once. The lanes need more segments than the panes
+  // do, so they follow when they can.
+  show(views, lead, window) {
+    this.window = window;
     for (const [side, playhead] of Object.entries(this.playheads)) {
       const view = views.find(({ bundle }) => bundle.side === side);
       playhead.hidden = !view;
       if (view) playhead.style.left = `${100 * this.fraction(view.at)}%`;
     }
-    if (changed) this.axis.replaceChildren(...[0, 1, 2, 3, 4].map((i) => h('span', clock(window[0] + ((window[1] - window[0]) * i) / 4))));
+    this.axis.replaceChildren(...[0, 1, 2, 3, 4].map((i) => h('span', clock(window[0] + ((window[1] - window[0]) * i) / 4))));
+    this.wanted = { views, lead, window };
+    this.filling ??= this.fillUntilFresh();
+  }
+
+  async fillUntilFresh() {
+    for (let shown; shown !== this.wanted;) {
+      await new Promise((resolve) => setTimeout(resolve));
+      await this.fill((shown = this.wanted));
+    }
+    this.filling = null;
+  }
+
+  async fill({ views, lead, window }) {
+    const key = [...window, ...views.map(({ bundle }) => bundle.side)].join();
+    const changed = key !== this.key;
+    this.key = key;
     await Promise.all(this.rows.map(async (row) => {
       row.name.classList.toggle('selected', row.lane === lead.lane);
+      if (changed) row.track.replaceChildren();
       try {
         const { answer } = await lead.bundle.seek(row.lane, lead.at);
         const { level } = lead.bundle.manifest.fidelity;
-        row.says.dataset.answer = answer;
         row.says.textContent = ANSWERS[answer] + (row.lane === 'visual' && level === 'sparse' ? ' (sparse)' : '');
-        if (changed) row.track.replaceChildren(...await Promise.all(views.map(({ bundle }, i) => this.draw(bundle, row.lane, i, views.length))));
+        if (changed) row.track.append(...await Promise.all(views.map(({ bundle }, i) => this.draw(bundle, row.lane, window, i, views.length))));
       } catch (error) {
-        row.track.replaceChildren();
-        row.says.dataset.answer = row.says.textContent = error instanceof Mismatch ? 'mismatch' : 'unreadable';
+        row.says.textContent = error instanceof Mismatch ? 'mismatch' : 'unreadable';
       }
     }));
   }
 
-  async draw(bundle, lane, index, count) {
-    const [from, to] = this.window;
+  async draw(bundle, lane, window, index, count) {
+    const [from, to] = window;
     // A chapter that begins before the window may reach into it.
     const { segments } = bundle.lanes[lane];
     const visible = segments.filter(({ first, last }, i) => first <= to && (lane === 'chapter' ? segments[i + 1]?.first ?? to : last) >= from);
@@ -71,8 +85,8 @@ class Timeline {
     }
     const height = 2 / count;
     const marks = new Set(spans.filter(([start, end]) => start <= to && end >= from).map(([start, end]) => {
-      const x = Math.min(this.fraction(start) * TRACK_WIDTH, TRACK_WIDTH - TICK_WIDTH);
-      const width = Math.max(this.fraction(end) * TRACK_WIDTH - x - 1, TICK_WIDTH).toFixed(1);
+      const x = Math.min(this.fraction(start, window) * TRACK_WIDTH, TRACK_WIDTH - TICK_WIDTH);
+      const width = Math.max(this.fraction(end, window) * TRACK_WIDTH - x - 1, TICK_WIDTH).toFixed(1);
       return `M${x.toFixed(0)} ${index * height + 0.1}h${width}v${height - 0.2}h-${width}z`;
     }));
     return svg('path', { class: bundle.side, d: [...marks].join('') });
