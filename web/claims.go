@@ -144,6 +144,8 @@ func telling(run *record.Run, r *record.Reading) (e *record.Entry) {
 
 // measure joins the two sides' measurements by what they measure.
 func (o *obligationView) measure(readings [2]*record.Reading) {
+	// Go's encoder escapes these for HTML, which the template does in its own way.
+	legible := strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 	index := map[string]int{}
 	for side, r := range readings {
 		if r == nil {
@@ -159,7 +161,7 @@ func (o *obligationView) measure(readings [2]*record.Reading) {
 			}
 			row := &o.Measurements[index[key]]
 			row.Expected = cmp.Or(clip(m.Expected, maxValueRunes), row.Expected)
-			row.Sides[side] = &measured{clip(string(m.Value), maxValueRunes), m.Holds}
+			row.Sides[side] = &measured{clip(legible.Replace(string(m.Value)), maxValueRunes), m.Holds}
 		}
 	}
 	if len(o.Measurements) > maxMeasurements {
