@@ -8,13 +8,18 @@ import (
 
 	"certus/engine/assess"
 	"certus/engine/ledger"
+	"certus/engine/throwaway"
 	"certus/engine/verify"
+	"certus/sandbox"
 )
 
 type verifyCommand struct {
 	Name string   `arg:"" name:"run" help:"A run's ID, a unique prefix of one, or an archive."`
 	Key  []string `sep:"none" placeholder:"FILE" help:"Accept only this public key's signature. Repeat it for a rotated key."`
 	JSON bool     `help:"Print the report as JSON."`
+
+	Guests         bool `help:"Boot guests to re-execute native checkers, which are otherwise taken as recorded."`
+	AllowEmulation bool `help:"With --guests and no usable KVM, run them under emulation."`
 }
 
 func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
@@ -23,7 +28,20 @@ func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
 		if err != nil {
 			return err
 		}
-		report, err := verify.Run(ctx, stored, trust, assess.New(assess.Options{}))
+		oracles := assess.New(assess.Options{})
+		if c.Guests {
+			cache, err := cacheDir()
+			if err != nil {
+				return err
+			}
+			provider, err := sandbox.NewProvider(cache, sandbox.Options{AllowEmulation: c.AllowEmulation})
+			if err != nil {
+				return err
+			}
+			defer provider.Close()
+			oracles = oracles.WithGuests(throwaway.Guests{Provider: provider})
+		}
+		report, err := verify.Run(ctx, stored, trust, oracles)
 		if err != nil {
 			return fmt.Errorf("run %s is not verified: %w", stored.Run.Header.Run, err)
 		}

@@ -50,7 +50,7 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 	n, err := r.file.Read(p)
 	r.hash.Write(p[:n])
 	r.read += int64(n)
-	if r.read >= r.want.Size || err == io.EOF {
+	if r.read >= r.want.Size || errors.Is(err, io.EOF) {
 		if r.read != r.want.Size || hex.EncodeToString(r.hash.Sum(nil)) != r.want.SHA256 {
 			return 0, fmt.Errorf("%s/%s: %w", artifactsDir, r.want.SHA256, ErrAltered)
 		}

@@ -94,7 +94,7 @@ func (r *Redactor) walkStruct(v reflect.Value) {
 		s.Stdout, s.Stderr = r.Tail(s.Stdout), r.Tail(s.Stderr)
 	}
 	for i := range v.NumField() {
-		if field := v.Field(i); field.CanSet() && !(field.Kind() == reflect.String && isIdentifier(v.Type().Field(i).Name)) {
+		if field := v.Field(i); field.CanSet() && (field.Kind() != reflect.String || !isIdentifier(v.Type().Field(i).Name)) {
 			r.walk(field)
 		}
 	}
