@@ -40,6 +40,7 @@ type Server struct {
 	Repositories   []RepositorySettings `json:"repositories"`
 
 	Pages PageSettings `json:"pages"`
+	Model *Model       `json:"model"`
 
 	Isolation  IsolationSettings           `json:"isolation"`
 	Egress     EgressSettings              `json:"egress"`

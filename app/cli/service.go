@@ -14,6 +14,7 @@ import (
 	"certus/config"
 	"certus/engine"
 	"certus/engine/assess"
+	"certus/engine/model"
 	"certus/sandbox"
 	"certus/sandbox/egress"
 	"certus/sandbox/libvirt"
@@ -123,5 +124,11 @@ func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, 
 		guests.Registries[host] = egress.Credential{Username: r.Username, Password: r.Password.Value, Token: r.Token.Value}
 	}
 	oracles := assess.Options{Cache: cache}
+	if settings.Model != nil {
+		var err error
+		if oracles.Model, err = model.New(*settings.Model); err != nil {
+			return nil, err
+		}
+	}
 	return engine.New(engine.Options{Data: data, Cache: cache, Version: Version, Sandbox: guests, Assessor: assess.New(oracles)})
 }

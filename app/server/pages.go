@@ -70,6 +70,9 @@ func (p *pages) current(ctx context.Context) (http.Handler, error) {
 
 func (p *pages) accessOptions(app *githubApp) access.Options {
 	options := access.Options{PublicURL: p.Config.PublicURL, Public: p.Config.Pages.Public}
+	if app != nil && app.credentials.ClientID != "" {
+		options.GitHub = &access.Forge{URL: app.WebURL(), APIURL: p.platforms.github.APIURL, ClientID: app.credentials.ClientID, ClientSecret: app.credentials.ClientSecret}
+	}
 	if c := p.Config.GitLab; c != nil && c.ClientID != "" {
 		options.GitLab = &access.Forge{URL: c.URL, ClientID: c.ClientID, ClientSecret: c.ClientSecret.Value}
 	}
