@@ -3,14 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"certus/app/store"
@@ -117,9 +115,9 @@ func (c *statusCommand) Run(ctx context.Context, term terminal) error {
 		return err
 	}
 	if c.JSON {
-		return json.NewEncoder(term.out).Encode(status)
+		return writeJSON(term.out, status)
 	}
-	w := tabwriter.NewWriter(term.out, 0, 0, 2, ' ', 0)
+	w := newTable(term.out)
 	b := status.Backlog
 	fmt.Fprintf(w, "Runs going: %d, queued: %d. Events to handle: %d. Checks to send: %d.\n", b.Running, b.Queued, b.Deliveries, b.Checks)
 	for _, run := range status.Runs {

@@ -43,7 +43,7 @@ func TestStatusSurvivesBackupAndRestore(t *testing.T) {
 	expectService(t, 0, "Restored", "restore", backup)
 	expectService(t, 0, "https://example.com/pull/7", "status")
 	expectService(t, 0, `"disk \x1b[2J left"`, "status")
-	expectService(t, 0, `"queued":1`, "status", "--json")
+	expectService(t, 0, `"queued": 1`, "status", "--json")
 }
 
 func TestBashCompletion(t *testing.T) {
