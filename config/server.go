@@ -122,6 +122,7 @@ type OIDCSettings struct {
 	Issuer       string       `json:"issuer" config:"required"`
 	ClientID     string       `json:"client_id" config:"required"`
 	ClientSecret Credential   `json:"client_secret" config:"required"`
+	Scopes       []string     `json:"scopes"`
 	Allow        []ReaderRule `json:"allow" config:"required"`
 }
 

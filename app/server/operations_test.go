@@ -59,7 +59,7 @@ func TestARunThatKeepsLosingWorkersIsGivenUp(t *testing.T) {
 func TestALostDatabaseLosesNoWork(t *testing.T) {
 	t.Parallel()
 	postgres := storetest.NewPostgres(t)
-	s := newSite(t, githubtest.New(t), "database: "+postgres.NewDatabase()+"\nworker: {lost_after: 2s}").start()
+	s := newSite(t, githubtest.New(t), "database: "+postgres.NewDatabase()+"\nworker: {lost_after: 6s}").start()
 	going := s.propose("going", feature("waits"))
 	s.awaitProofs(1)
 

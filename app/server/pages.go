@@ -77,7 +77,7 @@ func (p *pages) accessOptions(app *githubApp) access.Options {
 		options.GitLab = &access.Forge{URL: c.URL, ClientID: c.ClientID, ClientSecret: c.ClientSecret.Value}
 	}
 	if c := p.Config.Pages.OIDC; c != nil {
-		options.OIDC = &access.OIDC{Issuer: c.Issuer, ClientID: c.ClientID, ClientSecret: c.ClientSecret.Value}
+		options.OIDC = &access.OIDC{Issuer: c.Issuer, Scopes: c.Scopes, ClientID: c.ClientID, ClientSecret: c.ClientSecret.Value}
 		for _, rule := range c.Allow {
 			options.OIDC.Allow = append(options.OIDC.Allow, access.Rule{Emails: rule.Emails, Groups: rule.Groups, Repositories: rule.Repositories})
 		}

@@ -54,6 +54,9 @@ type DB struct {
 	driver   riverdriver.Driver[*sql.Tx]
 	jobs     *river.Client[*sql.Tx]
 	arrivals arrivals
+	// line admits fewer transactions than there are connections, or one to SQLite's
+	// only one. Webhooks skip it, and so never wait behind a crowd of workers.
+	line chan struct{}
 }
 
 // Open connects to a postgres:// URL, or to SQLite in dataDir, and brings the
@@ -87,7 +90,7 @@ func connect(database, dataDir string) (*DB, error) {
 		pool := stdlib.OpenDB(*settings)
 		pool.SetMaxOpenConns(postgresConnections)
 		pool.SetMaxIdleConns(postgresConnections)
-		return &DB{sql: pool, postgres: true, driver: riverdatabasesql.New(pool)}, nil
+		return &DB{sql: pool, postgres: true, driver: riverdatabasesql.New(pool), line: make(chan struct{}, postgresConnections/2)}, nil
 	}
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
@@ -106,7 +109,7 @@ func connect(database, dataDir string) (*DB, error) {
 		return nil, err
 	}
 	pool.SetMaxOpenConns(1)
-	return &DB{sql: pool, driver: riversqlite.New(pool)}, nil
+	return &DB{sql: pool, driver: riversqlite.New(pool), line: make(chan struct{}, 1)}, nil
 }
 
 func (db *DB) migrate(ctx context.Context, dataDir string) error {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"sync"
 	"time"
 
@@ -113,7 +114,7 @@ func (db *DB) commitArrivals() {
 }
 
 func (db *DB) commitBatch(ctx context.Context, batch []*arrival) {
-	err := db.Update(ctx, func(tx *Tx) {
+	err := db.transact(ctx, &sql.TxOptions{}, func(tx *Tx) {
 		for _, a := range batch {
 			a.fresh = tx.Receive(a.event)
 		}

@@ -16,7 +16,11 @@ const never = math.MaxInt64
 // Turn is one worker's hold on a subject.
 type Turn struct{ Subject, holder string }
 
+// wake queues no job for a subject that has one waiting, or whose turn will queue one as it ends.
 func (tx *Tx) wake(subject string) {
+	if tx.exec("UPDATE turns SET due_at = 0 WHERE subject = $1 AND (due_at = 0 OR holder <> '')", subject) {
+		return
+	}
 	tx.exec(`INSERT INTO turns (subject, due_at, holder, held_until) VALUES ($1, 0, '', 0)
 		ON CONFLICT (subject) DO UPDATE SET due_at = 0`, subject)
 	tx.enqueue(attendJob{subject})

@@ -23,7 +23,7 @@ type Tx struct {
 // on either database, so change may read, decide and write with no race. It
 // must be quick, and use no other method of the DB.
 func (db *DB) Update(ctx context.Context, change func(*Tx)) error {
-	return db.transact(ctx, &sql.TxOptions{}, change)
+	return db.inLine(ctx, &sql.TxOptions{}, change)
 }
 
 // View reads one consistent state.
@@ -32,7 +32,17 @@ func (db *DB) View(ctx context.Context, read func(*Tx)) error {
 	if db.postgres {
 		options.Isolation = sql.LevelRepeatableRead
 	}
-	return db.transact(ctx, options, read)
+	return db.inLine(ctx, options, read)
+}
+
+func (db *DB) inLine(ctx context.Context, options *sql.TxOptions, body func(*Tx)) error {
+	select {
+	case db.line <- struct{}{}:
+		defer func() { <-db.line }()
+		return db.transact(ctx, options, body)
+	case <-ctx.Done():
+		return &Error{ctx.Err()}
+	}
 }
 
 // Error is a failure of the database itself.

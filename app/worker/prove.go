@@ -63,7 +63,7 @@ func (w *Worker) proveNext(intake, ctx context.Context) {
 	watched, stopWatching := j.watch(held)
 	stored, sealed, err := j.execute(intake, watched)
 	if err != nil && watched.Err() != nil {
-		err = errWait
+		err = fmt.Errorf("%w: %w", errWait, context.Cause(watched))
 	}
 	stopWatching()
 	w.letGo(ctx, func(tx *store.Tx) { j.finish(tx, stored, sealed, err) })

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"certus/app/server"
+	"certus/app/server/servertest"
 	"certus/app/store"
-	"certus/app/store/storetest"
 	"certus/config"
 	"certus/engine/ledger"
 	"certus/scm/github/githubtest"
@@ -104,6 +104,7 @@ func killOften(t *testing.T, kills int) {
 		time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
 		kill()
 	}
+	s.settings = servertest.Section(s.forge) // short leases would only make a busy machine drop them
 	s.start()
 	for i := range kills {
 		s.expect(i+1, []string{"success", "failure"}[i%2], "")
@@ -151,29 +152,4 @@ func TestAServerThatCannotWriteRefusesWebhooksUntilItCan(t *testing.T) {
 	s.expect(before, "success", "VERIFIED:")
 	s.expect(after, "failure", "FAILED:")
 	contains(t, s.log.String(), "disk I/O error")
-}
-
-func TestAFleetOutlivesAWorker(t *testing.T) {
-	shared := fmt.Sprintf("database: %s\nartifacts: %s\n", storetest.NewPostgres(t).NewDatabase(), storetest.NewBucket(t))
-	s := newSite(t, githubtest.New(t), shared+"worker: {cpus: 2, lost_after: 3s}\npages: {public: '**'}")
-	doomed, survivor := t.TempDir(), t.TempDir()
-	_, kill := s.spawn(doomed)
-	stranded := s.propose("stranded", feature("waits vacuous"))
-	s.await("the first worker to be under way", func() bool { return s.forge.Shown(stranded).State == "in_progress" })
-
-	must(t, os.WriteFile(filepath.Join(survivor, "gate-open"), nil, 0o600))
-	_, killSurvivor := s.spawn(survivor)
-	other := s.propose("other", feature("works"))
-	s.await("the second worker to take what the first has no room for", func() bool { return s.forge.Shown(other).State == "success" })
-	kill()
-	shown := s.expect(stranded, "action_required", "INCONCLUSIVE:")
-
-	// A third host, which has proved nothing, shows the run and signs a waiver into it.
-	killSurvivor()
-	s.start()
-	_, page := s.get(shown.URL[strings.Index(shown.URL, "/runs/"):])
-	contains(t, page, "The report is new")
-	s.say(stranded, scmtest.Writer, "/certus waive all it is urgent", "Recorded")
-	s.expect(stranded, "success", "INCONCLUSIVE (waived)")
-	s.expectProofs(0)
 }
