@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/checker"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/cost"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
@@ -104,7 +104,7 @@ func Compile(source string, plan []config.Step) (*Expression, error) {
 	case !checked.OutputType().IsAssignableType(cel.BoolType):
 		return nil, fmt.Errorf("the expression gives %s, not true or false", checked.OutputType())
 	}
-	if cost, err := env.EstimateCost(checked, sizes{}); err != nil || cost.Max > MaxCost {
+	if estimate, err := env.EstimateCost(checked, sizes{}); err != nil || estimate.Max > MaxCost {
 		return nil, unexpressible{fmt.Errorf("the expression's estimated cost passes the ceiling of %d", MaxCost)}
 	}
 	if x.program, err = env.Program(checked, cel.CostLimit(maxSteps), cel.InterruptCheckFrequency(100)); err != nil {
@@ -128,11 +128,11 @@ func firstIssue(issues *cel.Issues) error {
 
 type sizes struct{}
 
-func (sizes) EstimateSize(checker.AstNode) *checker.SizeEstimate {
-	return &checker.SizeEstimate{Max: assumedSize}
+func (sizes) EstimateSize(cost.AstNode) *cost.SizeEstimate {
+	return &cost.SizeEstimate{Max: assumedSize}
 }
 
-func (sizes) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+func (sizes) EstimateCallCost(string, string, *cost.AstNode, []cost.AstNode) *cost.CallEstimate {
 	return nil
 }
 
