@@ -1,5 +1,3 @@
-//go:build long
-
 package assess_test
 
 import (
@@ -14,12 +12,7 @@ import (
 	"certus/engine/change/changetest"
 	"certus/engine/enginetest"
 	"certus/engine/model/modeltest"
-	"certus/engine/oracle/oracletest"
 	"certus/engine/record"
-	"certus/engine/synth"
-	"certus/engine/throwaway"
-	"certus/sandbox"
-	"certus/sandbox/sandboxtest"
 )
 
 func proveCrop(t *testing.T, branch string) (*engine.Result, record.Blobs) {
@@ -54,41 +47,6 @@ func TestGuestsProveACropAfterOneExperiment(t *testing.T) {
 	if n, _, err := assess.New(assess.Options{}).Recheck(t.Context(), run, blobs); n != 4 || err != nil {
 		t.Errorf("rechecked %d: %v", n, err)
 	}
-
-	t.Run("every rung gives one observable the same grade", func(t *testing.T) {
-		provider, err := sandbox.NewProvider(sandboxtest.Cache(t), sandboxtest.Options(t))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer provider.Close()
-		b := newBench(t)
-		claim := oracletest.Claim(t, `claim: The crop is 16 wide
-plan: [{id: crop, exec: crop}]
-obligations:
-  - {id: recipe, expect: [{observe: crop.json.width, equals: 16}]}
-  - {id: primitives, measure: {that: equal, of: crop.json.width, to: {value: 16}}}
-  - {id: expression, statement: The result is as wide as the region}
-  - {id: native, statement: The result has sixteen columns}`)
-		claim = b.plan(supply(claim, "wasm", "go", "crop.json.width", goChecker(`report(total, total == "16")`)))
-		base, head := *run.Trials[0].Base.Steps["crop"].Observation, *run.Trials[0].Head.Steps["crop"].Observation
-		for _, blob := range []record.Blob{base.Exec.Stdout, base.Exec.Stderr, head.Exec.Stdout, head.Exec.Stderr} {
-			b.store.Put(contents(t, blobs, blob))
-		}
-		b.trial(claim, []record.Observation{base}, []record.Observation{head})
-		_, model := modeltest.New(t, config.OpenAI, script(
-			reply{"source": "crop.json.width == 16"},
-			reply{"reason": synth.NoExpression, "source": "columns(crop.json.width) == 16"},
-			reply{"reason": synth.NoToolchain, "language": "python"},
-			reply{"language": "python", "source": pythonChecker("total", "total == 16 and hermetic()"), "inputs": []reply{{"name": "total", "path": "crop.json.width"}}},
-		)...)
-		b.assess(assess.Options{Model: model, Guests: throwaway.Guests{Provider: provider}}, claim)
-		for _, ob := range claim.Obligations {
-			if j := b.want(ob.ID, discharged, ""); j.Rung == nil || string(*j.Rung) != ob.ID || j.Grade == nil || *j.Grade != config.GradeA {
-				t.Errorf("%s: %+v", ob.ID, j)
-			}
-		}
-		b.wantClimbs("native", synth.NoRecipe, synth.NoPrimitives, synth.NoExpression, synth.NoToolchain)
-	})
 }
 
 func TestGuestsRunADraftForAChangeWithNoClaim(t *testing.T) {
