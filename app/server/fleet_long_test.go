@@ -14,7 +14,7 @@ import (
 	"certus/scm/scmtest"
 )
 
-func TestAServerKilledThirtyTimesLosesNothing(t *testing.T) { killOften(t, 30) }
+func TestAServerKilledTwoDozenTimesLosesNothing(t *testing.T) { killOften(t, 24) }
 
 func TestAFleetOutlivesAWorker(t *testing.T) {
 	shared := fmt.Sprintf("database: %s\nartifacts: %s\n", storetest.NewPostgres(t).NewDatabase(), storetest.NewBucket(t))

@@ -49,11 +49,11 @@ func TestARunThatKeepsLosingWorkersIsGivenUp(t *testing.T) {
 	s.awaitProofs(1)
 	s.stop()
 	must(t, s.db.Update(t.Context(), func(tx *store.Tx) {
-		for range 5 {
+		for range 25 {
 			tx.Claim("a host that dies", 0)
 		}
 	}))
-	contains(t, s.start().expect(number, "action_required", "NO VERDICT").Summary, "5 workers were lost")
+	contains(t, s.start().expect(number, "action_required", "NO VERDICT").Summary, "25 workers were lost")
 }
 
 func TestALostDatabaseLosesNoWork(t *testing.T) {

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// maxLosses keeps a run that takes its host down from taking down every host.
-	maxLosses = 5
+	// maxLosses ends a run that takes its host down. It is high because the
+	// runs beside that one, and those on a host that keeps restarting, lose too.
+	maxLosses = 25
 	// maxFailures bounds the tries at fetching a run's commits or storing its evidence.
 	maxFailures = 8
 )
