@@ -126,6 +126,9 @@ func printDrift(w io.Writer, r reexecution, v record.Verdict) {
 	}
 	rowf(w, "Drift. Run %s differs from run %s.", r.NewRun, r.Run)
 	rowf(w, "%s  %s", v.Status, v.Headline)
+	if v.Status == record.Blocked {
+		row(w, v.Next)
+	}
 	fmt.Fprintln(w)
 	table := newTable(w)
 	defer table.Flush()
