@@ -134,6 +134,7 @@ func TestCompile(t *testing.T) {
 		{name: "a comment in a test", env: "tests: pytest", base: tested, head: files{"test_a.py": "# Why.\n" + oldTest},
 			want: []string{"base_tests existing-tests [tests] (existing-tests)"}},
 		{name: "a helper alone", env: "tests: node", head: files{"test/help.js": "'use strict'\nconst a = 1\nmodule.exports = { a }\n"}},
+		{name: "a test of types alone", env: "tests: node", head: files{"test/types/a.test-d.ts": "expectType<number>(1)\n"}},
 		{name: "guards: claims", env: "tests: pytest", policy: "guards: claims", base: tested, head: moreTests, want: []string{"tests tests [tests] tests (neighbouring-tests)"}},
 		{name: "tests outside the frontier", env: "tests: pytest", policy: "frontier: [http]", base: tested, head: moreTests, want: []string{"tests tests [] tests>tests"}},
 		{name: "a monorepo", env: "tests: [{runner: pytest, dir: a}, {runner: pytest, dir: b}]", base: files{"a/test_a.py": oldTest}, head: files{"b/test_b.py": oldTest},

@@ -35,7 +35,7 @@ func defaultMatch(runner string) []string {
 
 // conventional globs the names that mean a test whichever runners are declared.
 func conventional() []string {
-	return []string{"**/test_*.py", "**/*_test.{py,go}", "**/*.{test,spec,test-d}." + script}
+	return []string{"**/test_*.py", "**/*_test.{py,go}", "**/*.{test,spec,test-d,tst}." + script}
 }
 
 // defaultSupport globs what tests lean on. A folder named test counts only at
@@ -67,7 +67,13 @@ func holdsTests(s config.Suite, name string) bool {
 		return matchesWithin(s.Dir, s.Match, name)
 	}
 	return matchesWithin(s.Dir, defaultMatch(s.Runner), name) && !matchesWithin(s.Dir, s.Support, name) &&
-		!matchesWithin(s.Dir, []string{"**/{testdata,fixtures,__fixtures__,node_modules,vendor}/**"}, name)
+		!matchesWithin(s.Dir, neverRun(), name)
+}
+
+// neverRun globs what is named like a test and is no runner's: data, other
+// projects' tests, and tests of types, which only a compiler reads.
+func neverRun() []string {
+	return []string{"**/{testdata,fixtures,__fixtures__,node_modules,vendor}/**", "**/*.{d,test-d,tst}.{ts,cts,mts,tsx}"}
 }
 
 // matchesWithin matches patterns that start at dir, or that spell dir out.
@@ -104,5 +110,5 @@ func stem(file string) string {
 
 // LooksLikeTest reports whether a file's name says that it holds tests to run.
 func LooksLikeTest(name string) bool {
-	return matchesAny(conventional(), name) && !matchesAny([]string{"**/*.test-d.*", "**/{testdata,fixtures}/**"}, name)
+	return matchesAny(conventional(), name) && !matchesAny(neverRun(), name)
 }
