@@ -16,10 +16,12 @@ import (
 const Port = 9222
 
 // Command starts the guest's Chromium and stays in the foreground. The guest is
-// the sandbox, so Chromium does without its own.
+// the sandbox, so Chromium does without its own. It resolves no other host, or its
+// own calls home would be recorded as the application's egress.
 const Command = "exec env HOME=/tmp/certus-chromium chromium --headless --no-sandbox --remote-debugging-port=9222 --user-data-dir=/tmp/certus-chromium " +
 	"--disable-gpu --disable-quic --disable-dev-shm-usage --no-first-run --no-proxy-server --hide-scrollbars --mute-audio " +
 	"--disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad " +
+	"--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1' " +
 	"--disable-hang-monitor --disable-renderer-backgrounding --disable-background-timer-throttling " +
 	"--disable-backgrounding-occluded-windows --disable-features=BackForwardCache,Translate --password-store=basic about:blank"
 

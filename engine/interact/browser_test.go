@@ -23,14 +23,14 @@ import (
 	"certus/engine/record"
 )
 
-// startChromium runs Command on this machine, on a free port and with no way off loopback.
+// startChromium runs Command on this machine, on a free port.
 func startChromium(t *testing.T) Dial {
 	profile, err := os.MkdirTemp("", "certus-chromium")
 	if err != nil {
 		t.Fatal(err)
 	}
 	command := strings.NewReplacer(fmt.Sprint("port=", Port), "port=0", "/tmp/certus-chromium", profile).Replace(Command)
-	chromium := exec.Command("sh", "-c", command+" --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'")
+	chromium := exec.Command("sh", "-c", command)
 	chromium.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := exec.LookPath("chromium"); err != nil || chromium.Start() != nil {
 		t.Fatal("these tests need chromium on PATH")
@@ -92,7 +92,7 @@ func site(t *testing.T) string {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	return server.URL
+	return strings.Replace(server.URL, "127.0.0.1", "localhost", 1) // as the harness names it
 }
 
 func TestBrowser(t *testing.T) {
