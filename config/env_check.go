@@ -280,7 +280,7 @@ func (v *Variable) validate(at place) {
 
 func (f *Fixture) validate(at place) {
 	f.Host = strings.ToLower(f.Host)
-	if !hostPattern.MatchString(f.Host) || len(f.Host) > 253 || f.Host == "localhost" {
+	if !hostPattern.MatchString(f.Host) || len(f.Host) > 253 || f.Host == "localhost" || strings.HasSuffix(f.Host, ".invalid") {
 		at.key("host").errorf("expected a third party's host name, with no scheme, port or path, not %s", quote(f.Host))
 	}
 }

@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"certus/engine"
@@ -28,6 +30,15 @@ func TestCheckoutExample(t *testing.T) {
 		t.Errorf("the worker's calls: %+v", calls)
 	}
 	wantText(t, "Redis's changes", artifact(t, e, r, r.Run.Trials[0].Head.Steps["login"].Observation.Changes["queue"].Tables), `"value":"buyer"`)
+
+	t.Run("a datastore that dies refutes nothing", func(t *testing.T) {
+		s := scenario{env: string(must(os.ReadFile("../examples/checkout/main/.certus/env.yaml"))), claim: `claim: Redis stays up
+plan: [{id: stop, exec: {run: redis-cli shutdown nosave; redis-cli ping}}]
+obligations: [{id: up, expect: [{observe: stop.exit_code, equals: 0}]}]
+`, base: files{"db/seed.sql": string(must(os.ReadFile("../examples/checkout/main/db/seed.sql")))}}
+		s.env, _, _ = strings.Cut(s.env, "secrets:")
+		wantText(t, "the reason", s.prove(t, e, record.Inconclusive).Verdict.Obligations[0].Reason, "queue stopped answering")
+	})
 
 	t.Run("guest lost before its datastores", func(t *testing.T) {
 		req.Progress = at(lifecycle.RunDiskAttached, sandboxtest.KillGuests).Progress

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -81,10 +82,10 @@ obligations: [{id: fetched, expect: [{observe: fetch.exit_code, equals: 0}]}]
 func TestSetupRunsOncePerWorldUnlessItsInputsChange(t *testing.T) {
 	e := enginetest.Engine(t)
 	s := scenario{
-		env:  python + "setup: {inputs: [deps.txt], run: [\"ls >> $HOME/seen; cp deps.txt installed\"]}\n",
+		env:  python + "setup: {inputs: [deps.txt], run: [\"ls >> $HOME/seen; mkdir -p installed; touch installed/$(cat deps.txt)\"]}\n",
 		base: files{"deps.txt": "v1"},
 		claim: `claim: Setup has run
-plan: [{id: read, exec: {run: cat greeting.txt}}, {id: seen, exec: {run: cat ~/seen}}, {id: installed, exec: {run: cat installed}}]
+plan: [{id: read, exec: {run: cat greeting.txt}}, {id: seen, exec: {run: cat ~/seen}}, {id: installed, exec: {run: ls installed}}]
 obligations: [{id: new, expect: [{observe: read.stdout, equals: new}]}]
 `}
 	printed := func(r *engine.Result, side lifecycle.Side, step string) string {
@@ -95,7 +96,7 @@ obligations: [{id: new, expect: [{observe: read.stdout, equals: new}]}]
 	}
 	s.head = files{"deps.txt": "v2"}
 	r := s.prove(t, e, record.Verified)
-	if base, head := printed(r, lifecycle.Base, "installed"), printed(r, lifecycle.Head, "installed"); base != "v1" || head != "v2" {
+	if base, head := printed(r, lifecycle.Base, "installed"), printed(r, lifecycle.Head, "installed"); base != "v1\n" || head != "v2\n" {
 		t.Errorf("BASE has %q and HEAD %q", base, head)
 	}
 	wantText(t, "what BASE's second setup saw", printed(r, lifecycle.Base, "seen"), "greeting.txt")
@@ -133,4 +134,25 @@ func TestChangesThatNeedNoGuest(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAServiceThatDiesInTheLastStepProvesNothing(t *testing.T) {
+	s := scenario{env: python + "services:\n  worker: {run: \"echo $$ > pid; echo up; exec sleep 999\", ready: {log: up}}\n", claim: `claim: The greeting is new
+plan: [{id: read, exec: {run: "cat greeting.txt; kill $(cat pid); sleep 2"}}]
+obligations: [{id: new, expect: [{observe: read.stdout, equals: new}]}]
+`}
+	r := s.prove(t, enginetest.Engine(t), record.Inconclusive)
+	wantText(t, "the reason", r.Verdict.Obligations[0].Reason, "worker was killed by SIGTERM")
+}
+
+func TestLintersReportOnChangedLines(t *testing.T) {
+	const log = `{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "style"}}, "results": [{"ruleId": "S1", "message": {"text": "too terse"},
+		"locations": [{"physicalLocation": {"artifactLocation": {"uri": "greeting.txt"}, "region": {"startLine": 1}}}]}]}]}`
+	s := scenario{
+		env:  python + "linters:\n  - {run: cp canned.json out.sarif, sarif: out.sarif}\n  - {run: \"true\", sarif: none.sarif}\n",
+		base: files{"canned.json": log},
+	}
+	found := fmt.Sprint(s.prove(t, enginetest.Engine(t), record.Verified).Verdict.Findings)
+	wantText(t, "the findings", found, "too terse")
+	wantText(t, "the findings", found, "it left no none.sarif")
 }

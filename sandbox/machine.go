@@ -101,6 +101,9 @@ func hangUp(conn net.Conn) error {
 }
 
 func (m *machine) open(ctx context.Context, req wire.Request) (stream, error) {
+	// Opening blocks, whatever ctx does, once a frozen guest has let the channel fill.
+	frozen := time.AfterFunc(callTimeout, func() { m.domain.Channel.Close() })
+	defer frozen.Stop()
 	conn, err := m.session.Open()
 	if err != nil {
 		return stream{}, m.failure(ctx, err)

@@ -11,6 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"certus/config"
 	"certus/sandbox/egress"
 	"certus/sandbox/libvirt"
 	"certus/sandbox/lifecycle"
@@ -118,4 +121,23 @@ func patience(isolation lifecycle.Isolation, d time.Duration) time.Duration {
 		return d * EmulationSlowdown
 	}
 	return d
+}
+
+// MaxDisk bounds each of a twin's disks, which a repository could otherwise size
+// to fill the host's.
+const MaxDisk = 64 << 30
+
+// checkResources refuses twins that this host could not hold if they used it all.
+func checkResources(r config.Resources) error {
+	var host unix.Sysinfo_t
+	if err := unix.Sysinfo(&host); err != nil {
+		return err
+	}
+	switch half := config.Size(host.Totalram) * config.Size(host.Unit) / 2; {
+	case r.Memory > half:
+		return Blocked(lifecycle.InvalidEnv, 0, "resources.memory is %d MiB, and this host has room for two twins of %d MiB", r.Memory>>20, half>>20)
+	case r.Disk > MaxDisk:
+		return Blocked(lifecycle.InvalidEnv, 0, "resources.disk is %d GiB, over the limit of %d GiB", r.Disk>>30, MaxDisk>>30)
+	}
+	return nil
 }

@@ -115,15 +115,17 @@ func (t *Twin) Collect() { t.enter(lifecycle.Collecting) }
 // as an incident, since it has no bearing on a verdict.
 func (t *Twin) Destroy() {
 	t.enter(lifecycle.TearingDown)
+	clear(t.leases)
+	var err error
+	if t.m != nil {
+		err = t.m.destroy()
+	}
 	if t.services != nil {
 		t.services.stop()
 	}
-	clear(t.leases)
-	if t.m != nil {
-		if err := t.m.destroy(); err != nil {
-			t.launch.Report(lifecycle.Event{Incident: &lifecycle.Incident{Kind: lifecycle.Teardown, Message: err.Error()}})
-			return
-		}
+	if err != nil {
+		t.launch.Report(lifecycle.Event{Incident: &lifecycle.Incident{Kind: lifecycle.Teardown, Message: err.Error()}})
+		return
 	}
 	t.enter(lifecycle.Destroyed)
 }

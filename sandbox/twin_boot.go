@@ -11,6 +11,7 @@ import (
 	"certus/config"
 	"certus/sandbox/egress"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/snapshot"
 	"certus/sandbox/wire"
 )
 
@@ -102,6 +103,7 @@ func (t *Twin) provisioning(kernel string) *lifecycle.Provisioning {
 		CPUs: env.Resources.CPUs, Memory: int64(env.Resources.Memory), Disk: int64(env.Resources.Disk), Kernel: kernel[:min(len(kernel), 64)],
 		Datastores: sortedKeys(env.Datastores), Services: env.StartOrder(), Variables: t.launch.Grants.contract(env),
 		EgressPhase: egress.Fixtures,
+		Layers:      len(t.launch.Layers), SetupAgain: t.launch.Setup, Tools: snapshot.Digest([]any{t.launch.Tools.Files, t.launch.Tools.Prepare}),
 	}
 	for _, name := range sortedKeys(env.Fixtures) {
 		p.Allowed = append(p.Allowed, env.Fixtures[name].Host)
@@ -112,6 +114,11 @@ func (t *Twin) provisioning(kernel string) *lifecycle.Provisioning {
 // applyDelta lays the checkout out and builds it. What the build leaves running,
 // and its way out, are gone before any secret is leased.
 func (t *Twin) applyDelta(ctx context.Context) error {
+	if t.launch.Setup {
+		if err := t.undoSetup(ctx); err != nil {
+			return err
+		}
+	}
 	for _, layer := range t.launch.Layers {
 		if err := t.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: layer.Remove}, layer.Archive); err != nil {
 			return fmt.Errorf("write the checkout: %w", err)
@@ -151,6 +158,16 @@ func (t *Twin) applyDelta(ctx context.Context) error {
 	// The agent kills what each command leaves behind as the command ends.
 	t.gateway.EndProvisioning()
 	return nil
+}
+
+func (t *Twin) undoSetup(ctx context.Context) error {
+	c := wire.Command{Run: removeInstalled, Dir: wire.Workspace, Env: t.world.provisioningVariables().list(), Stdin: []byte("/\n")}
+	for _, s := range t.world.stores {
+		if s.Kind == config.SQLite {
+			c.Run, c.Stdin = c.Run+" && "+s.Create(), fmt.Appendln(c.Stdin, s.Address().Path)
+		}
+	}
+	return t.m.provision(ctx, job{name: "setup", shown: "remove what the world installed", command: c, reason: lifecycle.SetupFailed}, t.launch.Report)
 }
 
 func (t *Twin) wakeDatastores(ctx context.Context) error {

@@ -63,6 +63,7 @@ type manifest struct {
 	TrustDomain          string
 	Kernel, Image, Agent string
 	QEMU                 string
+	Ports                []int
 	Isolation            lifecycle.Isolation
 	Processor            string
 	Packages             []string
@@ -129,6 +130,9 @@ func (w *World) open(ctx context.Context, report func(lifecycle.Event)) (err err
 	if err != nil {
 		return Blocked(lifecycle.IsolationUnavailable, 0, "%s", err)
 	}
+	if err := checkResources(env.Resources); err != nil {
+		return err
+	}
 	w.kernel, err = w.get(ctx, "kernel", []any{image.KernelRelease, slices.Sorted(slices.Values(image.Modules))}, report, func(dir string) error {
 		return image.FetchKernel(ctx, dir)
 	})
@@ -145,7 +149,7 @@ func (w *World) open(ctx context.Context, report func(lifecycle.Event)) (err err
 	m := manifest{
 		Format: worldFormat, TrustDomain: w.recipe.TrustDomain, QEMU: w.host.Version, Isolation: w.isolation,
 		Kernel: w.kernel.Digest, Image: w.image.Build, Agent: fmt.Sprintf("%x", sha256.Sum256(program)),
-		Processor: libvirt.Processor(w.isolation), Packages: w.packages(), Resources: env.Resources, Setup: env.Setup.Run,
+		Ports: p.options.Egress.Ports(), Processor: libvirt.Processor(w.isolation), Packages: w.packages(), Resources: env.Resources, Setup: env.Setup.Run,
 		Datastores: env.Datastores, Inputs: w.recipe.Setup, Seeds: w.recipe.Seeds, Warm: w.recipe.Warm, Daemons: w.recipe.Daemons,
 	}
 	if len(env.Setup.Run) > 0 || len(w.recipe.Warm) > 0 || slices.ContainsFunc(w.stores, func(s datastore.Store) bool { return s.Seed.Run != "" }) {

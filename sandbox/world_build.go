@@ -130,9 +130,9 @@ func (b builder) install(ctx context.Context) error {
 	if declared.OCI == "" {
 		return nil
 	}
-	j := job{name: "image", shown: "sh", command: b.system(wire.Root, "true"), line: declared.Line, reason: lifecycle.ImageFailed}
+	j := job{name: "image", shown: "sh", command: b.system(wire.App, "true"), line: declared.Line, reason: lifecycle.ImageFailed}
 	if packages != "" {
-		j.shown = "install " + packages
+		j.shown, j.command.User = "install "+packages, wire.Root
 		j.command.Run = `set -e
 if command -v apk >/dev/null; then exec apk add --no-cache ` + packages + `; fi
 printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
@@ -215,8 +215,20 @@ func (b builder) setup(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	if len(b.recipe.Setup.Objects) == 0 {
+		return nil
+	}
+	list := job{name: "setup", shown: "list what it installed", command: b.repository(listInstalled), reason: lifecycle.SetupFailed}
+	return b.m.provision(ctx, list, b.report)
 }
+
+// A second setup must not find the first one's work, or a dependency that the
+// change drops would still be there. Download caches and SQLite files stay.
+const (
+	listInstalled   = `mkdir -p ~/.local && find "$PWD" ~/.local ! -type d -print0 > ~/.certus-installed`
+	removeInstalled = `[ -e ~/.certus-installed ] || exit 0
+grep -zvxFf /dev/stdin ~/.certus-installed | xargs -0 rm -f && find "$PWD" ~/.local -mindepth 1 -type d -empty -delete`
+)
 
 func (b builder) seed(ctx context.Context) error {
 	for _, inputs := range b.recipe.Seeds {

@@ -2,7 +2,9 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -138,21 +140,31 @@ func (f *filler) shell(script string, env map[string]string) string {
 		return "\x00", nil
 	})
 	var out strings.Builder
-	var quote byte
+	var quote byte // ', " or #, for a comment
+	nested := false
 	for i, n := 0, 0; i < len(marked); i++ {
-		switch c := marked[i]; {
+		switch c, rest := marked[i], marked[i:]; {
 		case c == 0 && n < len(values):
+			if nested {
+				f.err = errors.New("a value cannot be carried into or past a here-document or a quoted $(...): pass it through the step's env")
+			}
 			name := fmt.Sprint("CERTUS_VALUE_", n+1)
 			env[name], n = values[n], n+1
-			fmt.Fprintf(&out, map[byte]string{0: `"${%s}"`, '"': `${%s}`, '\'': `'"${%s}"'`}[quote], name)
+			fmt.Fprintf(&out, cmp.Or(map[byte]string{'"': `${%s}`, '\'': `'"${%s}"'`}[quote], `"${%s}"`), name)
 			continue
+		case quote == '#':
+			if c == '\n' {
+				quote = 0
+			}
 		case c == '\\' && quote != '\'' && i+1 < len(marked) && marked[i+1] != 0:
 			out.WriteByte(c)
 			i++
-		case quote == 0 && (c == '"' || c == '\''):
+		case quote == 0 && (c == '"' || c == '\'' || c == '#' && (i == 0 || strings.ContainsRune(" \t\n;", rune(marked[i-1])))):
 			quote = c
 		case c == quote:
 			quote = 0
+		case quote == 0 && strings.HasPrefix(rest, "<<"), quote == '"' && (c == '`' || strings.HasPrefix(rest, "$(")):
+			nested = true // Quotes mean something else from here on.
 		}
 		out.WriteByte(marked[i])
 	}

@@ -49,10 +49,15 @@ func (d *Driver) Drive(ctx context.Context, plan []config.Step) time.Duration {
 	d.sessions = d.newSessions()
 	defer d.browser.Close()
 	if len(plan) > 0 && plan[0].Tests == nil {
-		d.readRows(ctx, wire.StoreBaseline)
+		d.halted = d.checkHealth(ctx, d.readRows(ctx, wire.StoreBaseline))
 	}
+	d.beginPlan()
 	for _, step := range plan {
-		d.beginStep()
+		// A step that waits is waiting for the effects of the one before it, which
+		// may have come before that one ended.
+		if step.Until == nil {
+			d.beginStep()
+		}
 		last := d.perform(ctx, step)
 		// Later steps assume that this one happened, so what they showed could
 		// refute a sound claim. Test suites do not depend on each other.
@@ -88,7 +93,7 @@ func (d *Driver) perform(ctx context.Context, step config.Step) record.Observati
 
 func (d *Driver) attempt(ctx context.Context, step config.Step, attempt int) (o record.Observation) {
 	if d.halted == nil {
-		if err := errors.Join(context.Cause(ctx), d.Twin.Down()); err != nil {
+		if err := errors.Join(context.Cause(ctx), d.Twin.Down(), d.overLimit()); err != nil {
 			d.halted = err
 			d.NoteLoss(err)
 		}
@@ -119,15 +124,38 @@ func (d *Driver) attempt(ctx context.Context, step config.Step, attempt int) (o 
 	}
 	d.spent += time.Since(start)
 	o.TookMS = time.Since(start).Milliseconds()
-	if step.Tests == nil && o.Missing == "" {
+	if o.Missing != "" {
+		return o
+	}
+	if step.Tests == nil {
 		op := wire.StoreChanges
-		if attempt > 1 {
+		if step.Until != nil {
 			op = wire.StoreChangesAgain
 		}
 		o.Changes = d.readRows(ctx, op)
-		o.Calls, o.Logs = d.sinceStepBegan()
+		o.Calls, o.Logs = d.effects()
+	}
+	if d.halted = d.checkHealth(ctx, o.Changes); d.halted != nil {
+		o.Missing = d.halted.Error()
 	}
 	return o
+}
+
+// checkHealth says why what the twin shows can no longer be held for or against
+// the change. A datastore whose rows were just read needs no further probe.
+func (d *Driver) checkHealth(ctx context.Context, read map[string]record.RowChanges) error {
+	for name := range d.Env.Datastores {
+		if rows, ok := read[name]; ok && rows.Missing == "" {
+			continue
+		}
+		if _, err := d.Twin.Store(ctx, name, wire.StoreCall{Op: wire.StorePing}); err != nil {
+			d.NoteLoss(err)
+			return fmt.Errorf("the datastore %s stopped answering: %w", name, err)
+		}
+	}
+	err := errors.Join(context.Cause(ctx), d.Twin.Down(), d.overLimit())
+	d.NoteLoss(err)
+	return err
 }
 
 func (d *Driver) send(ctx context.Context, step config.Step, o *record.Observation) (err error) {

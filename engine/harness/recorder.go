@@ -2,12 +2,14 @@ package harness
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"certus/config"
 	"certus/engine/ledger"
@@ -17,10 +19,14 @@ import (
 	"certus/sandbox/lifecycle"
 )
 
-// Limits on the fixture calls of one twin. Past either, none is evidence.
+// Limits on what one twin may record.
 const (
-	MaxCalls     = 2000
-	MaxCallBytes = 64 << 20
+	// Past MaxCalls fixture calls, or MaxCallHeaders bytes of their URLs and
+	// headers, none of them is evidence.
+	MaxCalls       = 2000
+	MaxCallHeaders = 2 << 20
+	// Past MaxEvidence bytes of artifacts, the plan stops.
+	MaxEvidence = 512 << 20
 )
 
 // Recorder hands one twin's events to the broker, and keeps what the current
@@ -31,17 +37,21 @@ type Recorder struct {
 	env    *config.Env
 	raw    *rawBlobs
 	lost   sync.Once
+	stored atomic.Int64
 
 	mu                   sync.Mutex
 	calls                []record.FixtureCall
 	callCount, callBytes int
 	logs                 map[string][]byte
 	logCut               map[string]bool
+	// callsSeen and logsSeen are how much of each the last observation had.
+	callsSeen int
+	logsSeen  map[string]int
 }
 
 // NewRecorder returns a recorder for one side of one trial.
 func NewRecorder(broker *ledger.Broker, scope record.Scope, env *config.Env) *Recorder {
-	return &Recorder{broker: broker, scope: scope, env: env, raw: &rawBlobs{}, logs: map[string][]byte{}, logCut: map[string]bool{}}
+	return &Recorder{broker: broker, scope: scope, env: env, raw: &rawBlobs{}, logs: map[string][]byte{}, logCut: map[string]bool{}, logsSeen: map[string]int{}}
 }
 
 func (r *Recorder) append(e record.Entry) {
@@ -64,7 +74,8 @@ func (r *Recorder) Event(e lifecycle.Event) {
 func (r *Recorder) Call(c egress.Call) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.callCount, r.callBytes = r.callCount+1, r.callBytes+len(c.Body); r.tooManyCalls() {
+	r.callCount++
+	if r.callBytes += len(fmt.Sprint(c.Method, c.URL, c.Header, c.ReplyHeader)); r.tooManyCalls() {
 		return
 	}
 	call := record.FixtureCall{Fixture: c.Fixture, Matched: c.Matched, HTTPExchange: record.HTTPExchange{
@@ -76,17 +87,38 @@ func (r *Recorder) Call(c egress.Call) {
 	r.append(record.Entry{Call: &call})
 }
 
-func (r *Recorder) tooManyCalls() bool { return r.callCount > MaxCalls || r.callBytes > MaxCallBytes }
+func (r *Recorder) tooManyCalls() bool {
+	return r.callCount > MaxCalls || r.callBytes > MaxCallHeaders || r.overLimit() != nil
+}
 
-func (r *Recorder) beginStep() {
+func (r *Recorder) overLimit() error {
+	if r.stored.Load() > MaxEvidence {
+		return fmt.Errorf("the plan recorded more than %d MiB", MaxEvidence>>20)
+	}
+	return nil
+}
+
+// beginPlan forgets what start-up caused.
+func (r *Recorder) beginPlan() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.calls = nil
 	clear(r.logs)
 }
 
-// sinceStepBegan leaves out whatever went past a limit, which makes it missing evidence.
-func (r *Recorder) sinceStepBegan() (map[string][]record.FixtureCall, map[string]record.Blob) {
+// beginStep forgets what an observation already has, and keeps what came after it.
+func (r *Recorder) beginStep() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls, r.callsSeen = r.calls[r.callsSeen:], 0
+	for name, seen := range r.logsSeen {
+		r.logs[name] = r.logs[name][seen:]
+	}
+	clear(r.logsSeen)
+}
+
+// effects leaves out whatever went past a limit, which makes it missing evidence.
+func (r *Recorder) effects() (map[string][]record.FixtureCall, map[string]record.Blob) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	calls, logs := map[string][]record.FixtureCall{}, map[string]record.Blob{}
@@ -97,7 +129,9 @@ func (r *Recorder) sinceStepBegan() (map[string][]record.FixtureCall, map[string
 	}
 	for _, name := range r.env.StartOrder() {
 		logs[name] = r.put(name+" log", "text/plain", r.logs[name], r.logCut[name])
+		r.logsSeen[name] = len(r.logs[name])
 	}
+	r.callsSeen = len(r.calls)
 	return calls, logs
 }
 
@@ -117,6 +151,7 @@ func (r *Recorder) put(name, mediaType string, data []byte, truncated bool) reco
 		store = r.broker.PutTruncated
 	}
 	blob := store(r.scope, name, mediaType, data)
+	r.stored.Add(int64(len(data)))
 	r.raw.Store(blob.SHA256, data)
 	return blob
 }

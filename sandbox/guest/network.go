@@ -85,7 +85,7 @@ func (n *network) resolve(query []byte) ([]byte, error) {
 	q := m.Questions[0]
 	name := strings.ToLower(strings.TrimSuffix(q.Name.String(), "."))
 	switch {
-	case !strings.Contains(name, ".") || strings.HasSuffix(name, ".invalid") || q.Type == dnsmessage.TypePTR:
+	case strings.HasSuffix(name, ".invalid") || q.Type == dnsmessage.TypePTR:
 		m.RCode = dnsmessage.RCodeNameError
 	case q.Type == dnsmessage.TypeA:
 		m.Answers = []dnsmessage.Resource{{

@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	cgroupRoot = "/sys/fs/cgroup"
-	appGroup   = cgroupRoot + "/app"
+	cgroupRoot  = "/sys/fs/cgroup"
+	appGroup    = cgroupRoot + "/app"
+	daemonGroup = cgroupRoot + "/daemons"
 	// maxTasks stops a fork bomb while leaving room for threaded servers.
 	maxTasks = "1024"
 	maxFiles = 65536
@@ -47,6 +48,9 @@ func limitApplication() error {
 		os.WriteFile(cgroupRoot+"/cgroup.subtree_control", []byte("+pids +cpu"), 0),
 		os.Mkdir(appGroup, 0o755),
 		os.WriteFile(appGroup+"/pids.max", []byte(maxTasks), 0),
+		// A datastore will run programs for the application, if it is asked to.
+		os.Mkdir(daemonGroup, 0o755),
+		os.WriteFile(daemonGroup+"/pids.max", []byte(maxTasks), 0),
 		syscall.Setrlimit(unix.RLIMIT_NOFILE, &syscall.Rlimit{Cur: maxFiles, Max: maxFiles}),
 	)
 }
@@ -108,7 +112,7 @@ func (p *processes) start(c wire.Command, files [3]*os.File) (string, <-chan sys
 		}
 	}()
 	n, id := p.count.Add(1), uint32(uid(c.User))
-	group, credential := fmt.Sprint(cgroupRoot, "/", n), &syscall.Credential{Uid: id, Gid: id}
+	group, credential := fmt.Sprint(daemonGroup, "/", n), &syscall.Credential{Uid: id, Gid: id}
 	if c.User == wire.App {
 		group = fmt.Sprint(appGroup, "/", n)
 	}

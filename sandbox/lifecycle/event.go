@@ -46,6 +46,10 @@ type Provisioning struct {
 	Variables   []Variable `json:"variables,omitempty"`
 	EgressPhase string     `json:"egress_phase"`
 	Allowed     []string   `json:"allowed,omitempty"`
+	// Layers counts the writes to the workspace, and Tools is the collectors' digest.
+	Layers     int    `json:"layers,omitempty"`
+	SetupAgain bool   `json:"setup_again,omitempty"`
+	Tools      string `json:"tools,omitempty"`
 }
 
 // Variable says where an environment variable came from, never what it held.

@@ -148,6 +148,7 @@ type StoreOp string
 const (
 	// StoreWake waits until the datastore answers, and reseeds its randomness.
 	StoreWake  StoreOp = "wake"
+	StorePing  StoreOp = "ping"
 	StoreQuery StoreOp = "query"
 	// StoreBaseline reads the rows that later readings are compared with.
 	StoreBaseline StoreOp = "baseline"

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	driver "github.com/go-sql-driver/mysql"
@@ -15,6 +16,10 @@ import (
 )
 
 type mysql struct{ app, admin *sql.DB }
+
+// mysqlTroubles are the server's own, not the query's: disk, memory,
+// connections, shutdown, locks and being killed.
+var mysqlTroubles = []uint16{1021, 1030, 1037, 1038, 1040, 1041, 1053, 1114, 1135, 1203, 1205, 1213, 1317, 1927}
 
 func newMySQL(store wire.Store) mysql {
 	open := func(user string) *sql.DB {
@@ -37,6 +42,8 @@ func (m mysql) wake(ctx context.Context) error {
 	return err
 }
 
+func (mysql) ping() string { return "select 1" }
+
 func (m mysql) close() {
 	m.app.Close()
 	m.admin.Close()
@@ -58,7 +65,7 @@ func (m mysql) query(ctx context.Context, query string, args []json.RawMessage) 
 		}
 	}
 	columns, rows, err := m.read(ctx, query, params...)
-	if refusal, ok := errors.AsType[*driver.MySQLError](err); ok {
+	if refusal, ok := errors.AsType[*driver.MySQLError](err); ok && !slices.Contains(mysqlTroubles, refusal.Number) {
 		return wire.StoreReply{Refusal: refusal.Message}, nil
 	}
 	if err != nil {

@@ -28,6 +28,8 @@ func (p *postgres) wake(ctx context.Context) (err error) {
 	return err
 }
 
+func (*postgres) ping() string { return "select 1" }
+
 func (p *postgres) close() {
 	if p.conn != nil {
 		_ = p.conn.Close(context.Background())

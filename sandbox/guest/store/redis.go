@@ -24,6 +24,9 @@ type redis struct {
 	consumers sync.Map
 }
 
+// redisTroubles are the server's own, not the command's.
+var redisTroubles = regexp.MustCompile(`^(OOM|BUSY|LOADING|MISCONF|ERR max number of clients)\b`)
+
 type redisError string
 
 func (e redisError) Error() string { return string(e) }
@@ -100,6 +103,8 @@ func (r *redis) do(ctx context.Context, words ...string) (reply any, err error) 
 	return reply, err
 }
 
+func (*redis) ping() string { return "ping" }
+
 func (r *redis) close() {
 	if r.conn != nil {
 		r.conn.Close()
@@ -125,7 +130,7 @@ func (r *redis) query(ctx context.Context, query string, args []json.RawMessage)
 		words = append(words, string(text(arg)))
 	}
 	reply, err := r.do(ctx, words...)
-	if refusal, ok := errors.AsType[redisError](err); ok {
+	if refusal, ok := errors.AsType[redisError](err); ok && !redisTroubles.MatchString(string(refusal)) {
 		return wire.StoreReply{Refusal: string(refusal)}, nil
 	}
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"certus/sandbox/wire"
@@ -21,7 +22,11 @@ type sqlite struct {
 	run  Runner
 }
 
+// sqliteTroubles are the machine's, not the query's.
+var sqliteTroubles = regexp.MustCompile(`database is locked|disk is full|disk I/O error|out of memory|unable to open`)
+
 func (sqlite) wake(context.Context) error { return nil }
+func (sqlite) ping() string               { return "select 1" }
 func (sqlite) close()                     {}
 
 func (s sqlite) script(ctx context.Context, script string) ([]byte, string, error) {
@@ -37,7 +42,7 @@ func (s sqlite) query(ctx context.Context, query string, args []json.RawMessage)
 		}
 	}
 	out, complaint, err := s.script(ctx, script+query)
-	if strings.Contains(complaint, "database is locked") {
+	if sqliteTroubles.MatchString(complaint) {
 		return wire.StoreReply{}, errors.New(complaint)
 	}
 	if err != nil || complaint != "" {

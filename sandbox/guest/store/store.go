@@ -27,6 +27,8 @@ type client interface {
 	query(ctx context.Context, query string, args []json.RawMessage) (wire.StoreReply, error)
 	// tables reads every row. It gives nil if it knows that nothing has changed.
 	tables(ctx context.Context) (map[string]table, error)
+	// ping is a query that a sound datastore always answers.
+	ping() string
 	close()
 }
 
@@ -119,10 +121,17 @@ func (s *Stores) Do(ctx context.Context, call wire.StoreCall) (reply wire.StoreR
 			time.Sleep(50 * time.Millisecond)
 		}
 		return reply, err
+	case wire.StorePing:
+		if reply, err = c.query(ctx, c.ping(), nil); err == nil && reply.Refusal != "" {
+			err = errors.New(reply.Refusal)
+		}
+		return wire.StoreReply{}, err
 	case wire.StoreQuery:
 		return c.query(ctx, call.Query, call.Args)
 	case wire.StoreBaseline:
-		return reply, c.read(ctx)
+		err := c.read(ctx)
+		c.before = c.latest
+		return reply, err
 	case wire.StoreChanges:
 		if c.before = c.latest; c.stale {
 			c.before = nil

@@ -17,3 +17,4 @@ obligations:
   - id: kept
     expect:
       - {observe: "paid.rows[0].charge", equals: ch_1}
+      - {observe: "paid.calls.payments[0].json.amount", equals: 200}
