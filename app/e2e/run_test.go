@@ -85,6 +85,13 @@ func TestTheShopExample(t *testing.T) {
 			!strings.Contains(f.Processes[0].Stderr, "No module named 'discounts'") {
 			t.Errorf("blocked: %+v", *f)
 		}
+
+		verified := runs[0].verdict(t).Run
+		invoke(t, data, "verify", verified).wantExit(t, 0)
+		again := invoke(t, data, "reexecute", verified, "--allow-emulation", "--json")
+		if again.wantExit(t, 0); !strings.Contains(again.stdout.String(), `"drift": []`) {
+			t.Errorf("reexecute printed %s", &again.stdout)
+		}
 	})
 
 	for _, c := range []struct {

@@ -3,10 +3,12 @@ package scaffold
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -85,8 +87,20 @@ func irregularPackage(name string) string {
 	}[name]
 }
 
+// debianMirror is where this host gets Debian's own packages.
+func debianMirror(ctx context.Context) (string, error) {
+	uris, err := exec.CommandContext(ctx, "apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Component: main").Output()
+	if err != nil {
+		return "", fmt.Errorf("apt-get: %w", err)
+	}
+	if mirror := regexp.MustCompile(`(?m)^\S+(//[^/]+/debian|/mirrors/debian\.list)/?$`).Find(uris); mirror != nil {
+		return string(mirror), nil
+	}
+	return "", errors.New("none of apt's sources is a Debian mirror")
+}
+
 // AptIndex has apt fetch a release's package list into the folder cache, apart
-// from the host's own sources and state, and reads it.
+// from the host's own state, and reads it.
 func AptIndex(ctx context.Context, cache, release string) (*Index, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
@@ -94,7 +108,11 @@ func AptIndex(ctx context.Context, cache, release string) (*Index, error) {
 	if err := os.MkdirAll(filepath.Join(dir, "lists", "partial"), 0o755); err != nil {
 		return nil, err
 	}
-	source := "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian " + release + " main\n"
+	mirror, err := debianMirror(ctx)
+	if err != nil {
+		return nil, err
+	}
+	source := "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] " + mirror + " " + release + " main\n"
 	if err := os.WriteFile(filepath.Join(dir, "sources.list"), []byte(source), 0o644); err != nil {
 		return nil, err
 	}
