@@ -12,6 +12,7 @@ import (
 
 	"certus/config"
 	"certus/engine/observe"
+	"certus/engine/record"
 )
 
 // Primitives is the catalogue. Among equally short compositions, the solver
@@ -104,6 +105,9 @@ func parseJSON(v any) (any, error) {
 func lines(v any) (any, error) {
 	if hiddenText(v) {
 		return nil, errHidden
+	}
+	if text := strings.TrimSpace(v.(string)); strings.IndexAny(text, "[{") == 0 && json.Valid([]byte(text)) {
+		return nil, &GapError{record.GapShape, "the text is JSON, whose lines are not its items: observe .json"}
 	}
 	items := []any{}
 	for line := range strings.Lines(v.(string)) {

@@ -136,3 +136,6 @@ type Exchange struct {
 	Prompt  Blob   `json:"prompt"`
 	Reply   Blob   `json:"reply"`
 }
+
+// ExperimentPrefix starts the ID of every step that an experiment adds to a plan.
+const ExperimentPrefix = "certus_"

@@ -12,10 +12,11 @@ import (
 	"certus/config"
 	"certus/engine/observe"
 	"certus/engine/oracle"
+	"certus/engine/record"
 )
 
 // experimentPrefix starts the ID of every step that an experiment adds.
-const experimentPrefix = "certus_"
+const experimentPrefix = record.ExperimentPrefix
 
 // Request asks the planner for more evidence. It only ever adds to a plan, so
 // the claim's other obligations read what they read before.

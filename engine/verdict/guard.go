@@ -30,11 +30,15 @@ func (j *judge) readGuard(it *item) guard {
 	if it.ob.Invalid != "" {
 		return guard{it, record.GuardUnread, it.ob.Invalid}
 	}
-	if refusal := j.run.Oracles[it.ID].Refusal; refusal != nil {
-		return guard{it, record.GuardUnread, "synthesis refused: " + refusal.Reason}
-	}
 	trials := j.run.TrialsOf(it.claim)
 	base, head := count(trials, lifecycle.Base, it.ID), count(trials, lifecycle.Head, it.ID)
+	if refusal := j.run.Oracles[it.ID].Refusal; refusal != nil {
+		// HEAD's evidence can get an oracle withdrawn, and must not silence a guard that way.
+		if len(base.satisfied) > 0 || it.Base == nil && j.wasAdmitted(it.ID) {
+			return unchecked(it, "its oracle was withdrawn: "+refusal.Reason)
+		}
+		return guard{it, record.GuardUnread, "synthesis refused: " + refusal.Reason}
+	}
 	it.Grade = lowestGrade(head)
 	regressions := regressions(trials, it.ID)
 	cases, steady := commonCases(regressions)
@@ -63,6 +67,12 @@ func (j *judge) readGuard(it *item) guard {
 		// It ran its course and BASE gave no answer, so nothing is known to have held.
 		return guard{it, record.GuardUnread, gap(trials[0], it.ID)}
 	}
+}
+
+func (j *judge) wasAdmitted(id string) bool {
+	return slices.ContainsFunc(j.run.Entries, func(e record.Entry) bool {
+		return e.Oracle != nil && e.Oracle.Obligation == id && e.Oracle.Refusal == nil
+	})
 }
 
 // unchecked is a guard that may have held on BASE and is not known to on HEAD.

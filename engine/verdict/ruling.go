@@ -85,6 +85,9 @@ func (j *judge) applyWaivers() {
 			it.owed = nil
 		} else if r = j.waiveAll; r == nil {
 			continue
+		} else if it.is(record.ObligationInconclusive) || it.is(record.ObligationDischarged) {
+			// The rows that made it inconclusive may be yet to come. Its debt still stands.
+			j.applyDeferral(it)
 		}
 		reason := fmt.Sprintf("waived by %s: %s", r.By, r.Reason)
 		if it.is(record.ObligationFailed) {
@@ -97,12 +100,19 @@ func (j *judge) applyWaivers() {
 
 func (j *judge) applyDeferrals() {
 	for _, it := range j.items {
-		if it.Guard || !it.is(record.ObligationInconclusive) {
-			continue
+		if it.is(record.ObligationInconclusive) {
+			j.applyDeferral(it)
 		}
-		if r := j.ruling(record.Defer, it.ID); r != nil {
-			j.carry(it, config.Deferral{Reason: fmt.Sprintf("deferred by %s: %s (%s)", r.By, r.Reason, it.Reason)})
-		}
+	}
+}
+
+func (j *judge) applyDeferral(it *item) {
+	if it.Guard {
+		return
+	}
+	if r := j.ruling(record.Defer, it.ID); r != nil {
+		reason := fmt.Sprintf("deferred by %s: %s (%s)", r.By, r.Reason, it.Reason)
+		j.carry(it, config.Deferral{Reason: strings.TrimSuffix(reason, " ()")})
 	}
 }
 

@@ -138,3 +138,20 @@ func TestSettleDatesDebtByItsFirstMerge(t *testing.T) {
 		t.Errorf("got %+v", open)
 	}
 }
+
+func TestWaivingAllKeepsAReviewersDeferral(t *testing.T) {
+	s := newScene()
+	s.claim(record.Declared, "b SSS SSS")
+	v := verdict.Judge(s.Run, []record.Ruling{ruling(record.Defer, "b"), ruling(record.Waive, "all")})
+	if !v.Gate.Waived || len(debt.Settle(nil, s.Run, v, time.Time{})) != 1 {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func TestAWithdrawnOracleDoesNotSilenceItsGuard(t *testing.T) {
+	check(t, []example{{name: "held on BASE", want: "INCONCLUSIVE held | its oracle was withdrawn", build: func(s scene) {
+		s.proved()
+		s.claim(record.Standing, "g S ?")
+		s.Oracles["g"] = record.Oracle{Refusal: &record.Refusal{Reason: "the list is empty"}}
+	}}})
+}
