@@ -3,6 +3,7 @@ package scm
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Effect is what an event asks of Certus.
@@ -58,6 +59,8 @@ type Command struct {
 	Verb       Verb   `json:"verb,omitempty"`
 	Obligation string `json:"obligation,omitempty"`
 	Reason     string `json:"reason,omitempty"`
+	// Written is when the comment was made, on platforms that may deliver it late.
+	Written time.Time `json:"written,omitzero"`
 	// Problem is the reply to a command that could not be read. It has no Verb.
 	Problem string `json:"problem,omitempty"`
 }

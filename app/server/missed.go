@@ -31,6 +31,10 @@ func (s *Server) recoverMissed(ctx context.Context) {
 		for _, pull := range tx.OpenPullsSince(tx.Now().Add(-livelyFor)) {
 			if _, ok := s.platforms.others[pull.Repository.Platform]; ok {
 				tx.Remind(pull.Ref, scm.Changed)
+				if pull.Repository.Platform == scm.GitLab {
+					// A pipeline that began meanwhile lacks the verdict, and would let it merge.
+					tx.Remind(pull.Ref, scm.Republish)
+				}
 			}
 		}
 	}))

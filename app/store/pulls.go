@@ -50,7 +50,7 @@ type Repository struct {
 	// Key is the scm.Repository's, and Name is host/owner/name as last seen.
 	Key  string `json:"key"`
 	Name string `json:"name"`
-	// Enrolled says that the last target branch fetched had an env.yaml.
+	// Enrolled says that one of its target branches has had an env.yaml.
 	Enrolled bool          `json:"enrolled,omitempty"`
 	Served   time.Time     `json:"served,omitzero"`
 	Debt     []record.Debt `json:"debt,omitempty"`

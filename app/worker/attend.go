@@ -92,7 +92,7 @@ func (t *turn) try(ctx context.Context, d *store.Delivery) error {
 	}
 	return t.DB.Update(ctx, func(tx *store.Tx) {
 		commanded := d.Event.Effect == scm.Commanded
-		if t.failed(tx, d.Event.Ref, &d.Retry, commanded, err) {
+		if t.failed(tx, d.Event.Ref, &d.Retry, commanded || errors.Is(err, scm.ErrNotFound), err) {
 			if commanded && d.Reply == "" {
 				d.Reply, d.Retry = "Certus could not carry out this command, and nothing has changed. Its operator can see why.", store.Retry{}
 			} else {

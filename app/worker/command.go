@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"certus/app/store"
 	"certus/engine/record"
@@ -51,6 +52,16 @@ func (t *turn) carryOut(ctx context.Context, platform scm.Platform, d *store.Del
 	}
 }
 
+// writtenBy is the latest that a command can have been written. A delivery that
+// was sent again arrives long after that.
+func writtenBy(d *store.Delivery) time.Time {
+	const clockSkew = 10 * time.Second
+	if written := d.Event.Command.Written; !written.IsZero() && written.Add(clockSkew).Before(d.Received) {
+		return written.Add(clockSkew)
+	}
+	return d.Received
+}
+
 // rule signs a waiver or deferral into the run that the reviewer was looking at.
 func (t *turn) rule(ctx context.Context, now scm.PullRequest, d *store.Delivery) error {
 	var run *store.Run
@@ -63,7 +74,7 @@ func (t *turn) rule(ctx context.Context, now scm.PullRequest, d *store.Delivery)
 		return t.conclude(ctx, d, fmt.Sprintf("Certus did not %s anything: %s.", command.Verb, why), nil)
 	}
 	switch {
-	case run.Active(), run != nil && run.Ended.After(d.Received):
+	case run.Active(), run != nil && run.Ended.After(writtenBy(d)):
 		// Otherwise a push just before the comment would be waived unseen.
 		return refuse(fmt.Sprintf("%.12s had no verdict yet. Read it when it comes, then comment again", now.Head))
 	case run == nil || run.Sealed.Kept == store.KeptNothing:

@@ -178,7 +178,7 @@ func (j *job) request(ctx context.Context, platform scm.Platform, m *mirror) (en
 	request.RunID, request.Dir, request.Target, request.Progress = j.run.ID, m.dir, target, j.observe
 	return request, j.DB.Update(ctx, func(tx *store.Tx) {
 		repo := tx.Repository(pr.Repository)
-		repo.Name, repo.Enrolled = request.Repository, j.survey.enrolled
+		repo.Name, repo.Enrolled = request.Repository, repo.Enrolled || j.survey.enrolled
 		tx.PutRepository(repo)
 		request.Debt, request.Rulings = repo.Debt, rulingsFor(tx, pr)
 		if run := tx.Held(j.run); run != nil {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"certus/app/store"
@@ -41,7 +42,11 @@ func (t *turn) send(ctx context.Context, out store.Outgoing) error {
 		}
 	}
 	return t.DB.Update(ctx, func(tx *store.Tx) {
-		if out.Sent = err == nil || t.failed(tx, out.PullRequest.Ref, &out.Retry, false, err); out.Sent {
+		// "Not found" may only be access that is being changed, and giving up on an
+		// open pull request's verdict would leave its check running.
+		pull := tx.Pull(t.subject)
+		gone := errors.Is(err, scm.ErrNotFound) && (pull.Phase != scm.Open || pull.Run != out.Check.ID)
+		if out.Sent = err == nil || t.failed(tx, out.PullRequest.Ref, &out.Retry, gone, err); out.Sent {
 			out.Retry = store.Retry{}
 		}
 		tx.Tried(out)

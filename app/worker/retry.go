@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -42,7 +41,7 @@ func obey(tx *store.Tx, repo scm.Repository, err error) bool {
 }
 
 // failed counts a failed call, and says whether to stop trying. An expendable
-// call is one that a person can repeat, and that should not hold up others.
+// call is one that a person can repeat, or whose subject is gone.
 func (w *Worker) failed(tx *store.Tx, ref scm.Ref, retry *store.Retry, expendable bool, err error) (giveUp bool) {
 	now := tx.Now()
 	if retry.Failures == 0 {
@@ -55,7 +54,7 @@ func (w *Worker) failed(tx *store.Tx, ref scm.Ref, retry *store.Retry, expendabl
 
 	obey(tx, ref.Repository, err)
 	_, passing := scm.RetryAfter(err)
-	hopeless := !passing && (expendable || errors.Is(err, scm.ErrNotFound))
+	hopeless := !passing && expendable
 	giveUp = now.Sub(retry.Since) > patience || hopeless && retry.Failures >= maxRefusals
 	if giveUp {
 		w.incident(tx, platformIncident, "", fmt.Sprintf("gave up on %s after %d tries: %v", describe(ref), retry.Failures, err))

@@ -64,6 +64,7 @@ func translate(name string, resource []byte) (scm.Event, pullRequest, error) {
 		c := in.Comment
 		command := scm.ParseCommand(fmt.Sprintf("%d-%d", c.PublishedDate.UnixMicro(), c.ID), c.Content)
 		if command != nil && !c.LastContentUpdatedDate.After(c.PublishedDate) {
+			command.Written = c.PublishedDate
 			return scm.Event{Effect: scm.Commanded, Sender: c.Author.user(), Command: command}, in.PullRequest, nil
 		}
 	}

@@ -116,6 +116,9 @@ func (p *Platform) translate(name string, in payload) (scm.Event, bool) {
 		return scm.Event{Effect: scm.Changed, Ref: scm.Ref{Number: in.Number}}, in.Action != "edited" || in.Changes.GetBase() != nil
 	case "issue_comment":
 		command := scm.ParseCommand(strconv.FormatInt(in.Comment.GetID(), 10), in.Comment.GetBody())
+		if command != nil {
+			command.Written = in.Comment.GetCreatedAt().Time
+		}
 		return scm.Event{Effect: scm.Commanded, Ref: scm.Ref{Number: in.Issue.GetNumber()}, Command: command},
 			command != nil && in.Issue.GetPullRequestLinks() != nil
 	case "check_run":

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"certus/scm"
+	"time"
 )
 
 // Action is something that a person did to a pull request.
@@ -45,6 +46,7 @@ type Note struct {
 	Body   string
 	Path   string
 	Line   int
+	Made   time.Time
 }
 
 // Label is a label, and who set it.
@@ -150,6 +152,7 @@ func (w *World) NextID() int {
 
 // AddNote adds a comment. The caller holds the lock.
 func (w *World) AddNote(p *Pull, n Note) *Note {
+	n.Made = time.Now()
 	n.ID = w.NextID()
 	p.Notes = append(p.Notes, &n)
 	return &n

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"certus/scm"
 	"certus/scm/azure"
@@ -210,7 +211,7 @@ func (f *Forge) status(p *scmtest.Pull, commit string) (shown scmtest.Shown) {
 
 // comment is the first, and here the only, comment of its thread.
 func comment(n *scmtest.Note) object {
-	at := fmt.Sprintf("2026-01-02T03:04:05.%06dZ", n.ID)
+	at := n.Made.UTC().Format(time.RFC3339Nano)
 	return object{"id": 1, "author": identity(n.Author), "content": n.Body, "publishedDate": at, "lastContentUpdatedDate": at}
 }
 
