@@ -39,7 +39,7 @@ type Engine struct {
 	assessor *assess.Assessor
 }
 
-// New returns an engine, which the caller must Close.
+// New returns an engine. It starts no hypervisor until a run needs one.
 func New(o Options) (*Engine, error) {
 	store, err := ledger.Open(o.Data)
 	if err != nil {
@@ -54,9 +54,6 @@ func New(o Options) (*Engine, error) {
 	}
 	return &Engine{cmp.Or(o.Version, "dev"), store, provider, o.Assessor.WithGuests(throwaway.Guests{Provider: provider})}, nil
 }
-
-// Close releases the hypervisor, once every Prove has returned.
-func (e *Engine) Close() { e.provider.Close() }
 
 // Store is where the engine keeps its runs.
 func (e *Engine) Store() *ledger.Store { return e.store }

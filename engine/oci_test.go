@@ -81,7 +81,6 @@ obligations: [{id: new, expect: [{observe: read.stdout, equals: "new mint\n"}]}]
 		options.Sandbox.Egress.Private = private
 		options.Sandbox.Registries = map[string]egress.Credential{host: {Username: "ci", Password: password}}
 		e := must(engine.New(options))
-		defer e.Close()
 		return s.prove(t, e, want).Verdict
 	}
 	loopback := []string{"127.0.0.1"}

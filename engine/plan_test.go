@@ -107,7 +107,6 @@ func TestChangesThatNeedNoGuest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer e.Close()
 
 	t.Run("an invalid env.yaml blocks, and the review is still there", func(t *testing.T) {
 		s := scenario{env: python + "servics: {}\n", head: files{"a.py": "<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> other\n"}}

@@ -28,7 +28,6 @@ func TestSecretsAreLeasedAndRedacted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer e.Close()
 	s := scenario{
 		env: leased,
 		req: engine.Request{Variables: map[string]string{"REGION": "eu"}, Secrets: map[string]string{"KEY": secret}},

@@ -38,7 +38,6 @@ func BenchmarkFork(b *testing.B) {
 	for _, memory := range []string{"1GiB", "8GiB"} {
 		b.Run(memory, func(b *testing.B) {
 			provider := must(sandbox.NewProvider(sandboxtest.Cache(b), sandboxtest.Options(b)))
-			defer provider.Close()
 			env := must(config.ParseEnv("env.yaml", []byte(`image: {debian: bookworm, packages: [python3, python3-psycopg2, python3-redis]}
 datastores: {db: {kind: postgres}, queue: {kind: redis}}
 resources: {memory: `+memory+`}`)))

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,9 +34,6 @@ type Options struct {
 type Provider struct {
 	options Options
 	cache   snapshot.Cache
-
-	mu   sync.Mutex
-	host *libvirt.Host
 }
 
 // NewProvider returns a provider that keeps its tiers in the cache folder. It
@@ -45,13 +41,6 @@ type Provider struct {
 func NewProvider(cache string, options Options) (*Provider, error) {
 	cache, err := filepath.Abs(cache)
 	return &Provider{options: options, cache: snapshot.Cache{Dir: cache}}, cmp.Or(err, options.Egress.Check())
-}
-
-// Close releases the hypervisor. Every world must be closed first.
-func (p *Provider) Close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.host = nil
 }
 
 // Isolation says what guests would run under, or why there can be none.
@@ -68,16 +57,10 @@ func (p *Provider) Isolation() (lifecycle.Isolation, error) {
 
 // Hypervisor starts libvirt, after destroying what killed processes left behind.
 func (p *Provider) Hypervisor() (*libvirt.Host, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.host != nil {
-		return p.host, nil
+	if err := libvirt.Reap(p.cache.Dir); err != nil {
+		return nil, err
 	}
-	err := libvirt.Reap(p.cache.Dir)
-	if err == nil {
-		p.host, err = libvirt.Connect(p.cache.Dir)
-	}
-	return p.host, err
+	return libvirt.Connect(p.cache.Dir)
 }
 
 // Agent finds the program that guests run.

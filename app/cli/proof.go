@@ -35,7 +35,6 @@ type engineFlags struct {
 	Quiet          bool              `short:"q" help:"Show no progress."`
 }
 
-// newEngine returns an engine that the caller must Close.
 func (f engineFlags) newEngine() (*engine.Engine, error) {
 	options := engine.Options{Version: Version, Sandbox: sandbox.Options{
 		AllowEmulation: f.AllowEmulation,
@@ -96,7 +95,6 @@ func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Reques
 	if err != nil {
 		return nil, err
 	}
-	defer e.Close()
 	return e.Prove(ctx, req)
 }
 

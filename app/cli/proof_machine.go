@@ -81,7 +81,6 @@ func (c *doctorCommand) Run(ctx context.Context, term terminal) error {
 	if err != nil {
 		return err
 	}
-	defer provider.Close()
 	checks := slices.Concat(diagnoseGuests(provider), diagnoseTools(),
 		[]diagnosis{
 			diagnose("cage", "oracles run confined", cage.Check(ctx), "apt-get install bubblewrap, and allow user namespaces"),

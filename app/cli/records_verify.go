@@ -38,7 +38,6 @@ func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
 			if err != nil {
 				return err
 			}
-			defer provider.Close()
 			oracles = oracles.WithGuests(throwaway.Guests{Provider: provider})
 		}
 		report, err := verify.Run(ctx, stored, trust, oracles)

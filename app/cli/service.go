@@ -68,7 +68,6 @@ func runServer(ctx context.Context, term terminal, settings *config.Server, addr
 		if err != nil {
 			return err
 		}
-		defer e.Close()
 		options.Prover = e
 		if err := libvirt.CheckKVM(); err != nil && !settings.Isolation.AllowEmulation {
 			options.Log.Warn("every run here will be BLOCKED: see certus doctor, or set isolation.allow_emulation", "error", err)

@@ -24,7 +24,6 @@ func TestEveryRungGivesOneObservableTheSameGrade(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer provider.Close()
 	b := newBench(t)
 	claim := oracletest.Claim(t, `claim: The crop is 16 wide
 plan: [{id: crop, exec: crop}]

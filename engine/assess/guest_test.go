@@ -59,7 +59,6 @@ obligations: [{id: warmly, expect: [{observe: greet.stdout, contains: welcome}]}
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer e.Close()
 	repo := changetest.New(t)
 	const env = "image: {debian: bookworm, packages: [python3]}\n"
 	base := repo.Commit(changetest.Files{config.EnvPath: env, "greet.py": "print('hi')\n"})

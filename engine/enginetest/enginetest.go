@@ -19,14 +19,13 @@ func Options(t testing.TB) engine.Options {
 	return engine.Options{Sandbox: sandboxtest.Options(t), Cache: sandboxtest.Cache(t), Data: t.TempDir()}
 }
 
-// Engine returns an engine with Options, closed when the test ends.
+// Engine returns an engine with Options.
 func Engine(t testing.TB) *engine.Engine {
 	t.Helper()
 	e, err := engine.New(Options(t))
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(e.Close)
 	return e
 }
 

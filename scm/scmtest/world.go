@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"certus/scm"
-	"time"
 )
 
 // Action is something that a person did to a pull request.
