@@ -145,7 +145,7 @@ func (q *bareQEMU) restore() net.Conn {
 	ask(`{"execute":"qmp_capabilities"}`, "return")
 	channel := must(net.Dial("unix", q.dir+"/channel"))
 	ask(`{"execute":"migrate-set-capabilities","arguments":{"capabilities":[{"capability":"x-ignore-shared","state":true},{"capability":"events","state":true}]}}`, "return")
-	ask(`{"execute":"migrate-incoming","arguments":{"uri":"exec:cat /dev/fd/3"}}`, "completed")
+	ask(`{"execute":"migrate-incoming","arguments":{"uri":"fd:3"}}`, "completed")
 	ask(`{"execute":"cont"}`, "return")
 	return channel
 }
