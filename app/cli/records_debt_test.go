@@ -23,7 +23,6 @@ func TestAFeatureThroughThreePullRequests(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer e.Close()
 	dir := enginetest.Example(t, "shop", filepath.Join(t.TempDir(), "shop"))
 	git := func(args ...string) {
 		t.Helper()
