@@ -35,6 +35,8 @@ type visit struct {
 	patience   time.Duration
 	id, origin string
 	step       config.BrowserStep
+	// unsettled says that requests were still open when patience ran out.
+	unsettled bool
 }
 
 func (v *visit) perform(ctx context.Context) error {
@@ -159,6 +161,7 @@ func (v *visit) settle(ctx context.Context) error {
 	case !errors.Is(err, errImpatient):
 		return err
 	case v.step.WaitFor != "":
+		v.unsettled = true
 		return nil
 	default:
 		return fmt.Errorf("after %s the page was still waiting for %s; if it always is, give the step a wait_for", v.patience, cmp.Or(v.awaiting(), "a request"))
@@ -213,6 +216,9 @@ func (v *visit) observe(ctx context.Context) (*record.BrowserResult, error) {
 		shown.URL, shown.Title, shown.Text, shown.Read = document.url, "", "", nil
 	} else if shown.URL == "about:blank" {
 		return nil, errors.New("no page is open; an earlier step of the same actor must open one")
+	}
+	if v.unsettled && len(shown.Read) < len(v.step.Read) {
+		return nil, errors.New("an element to read was not there, and the page was still loading")
 	}
 	size := len(shown.URL) + len(shown.Title)
 	for name, text := range shown.Read {
