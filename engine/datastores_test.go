@@ -74,7 +74,7 @@ plan:
   - {id: m, sql: {datastore: maria, query: "select * from items where id > ? and name = ?", args: [1, "it's"]}}
   - {id: l, sql: {datastore: lite, query: "select * from items where id > $1 and name = $2", args: [1, "it's"]}}
   - {id: count, sql: {datastore: maria, query: "select count(*) as n, rand() as r from items"}}
-  - {id: wrong, sql: {datastore: lite, query: "select nothing from items"}}
+  - {id: wrong, sql: {datastore: lite, query: "select colour from items"}}
 obligations:
   - {id: new, expect: [{observe: read.stdout, equals: new}]}
   - id: rows

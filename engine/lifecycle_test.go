@@ -11,7 +11,7 @@ import (
 	"certus/engine"
 	"certus/engine/enginetest"
 	"certus/engine/record"
-	. "certus/sandbox/lifecycle" //nolint:staticcheck // The tables read better without the prefix.
+	. "certus/sandbox/lifecycle"
 	"certus/sandbox/sandboxtest"
 )
 

@@ -45,7 +45,7 @@ func unpack(stream io.Reader, u wire.Unpack) error {
 	archive, buf, made := tar.NewReader(bufio.NewReaderSize(stream, 256<<10)), make([]byte, 128<<10), ""
 	for {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {

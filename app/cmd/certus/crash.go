@@ -6,8 +6,11 @@ package main
 
 static void exit_one(int signal) { _exit(1); }
 
-// Installed before Go's runtime starts, which hands it the abort that ends a crash.
-__attribute__((constructor)) static void catch_abort(void) { signal(SIGABRT, exit_one); }
+// Installed before Go's runtime starts, which hands it the signals that end a crash.
+__attribute__((constructor)) static void catch_crash(void) {
+	signal(SIGABRT, exit_one);
+	signal(SIGQUIT, exit_one);
+}
 */
 import "C"
 
