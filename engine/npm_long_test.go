@@ -19,7 +19,7 @@ func TestSetupInstallsFromTheRegistry(t *testing.T) {
 	must(0, os.WriteFile(filepath.Join(dir, "package.json"), []byte(manifest), 0o600))
 	must(exec.Command("npm", "install", "--package-lock-only", "--prefix", dir).Output())
 	s := scenario{
-		env:  "image: {debian: bookworm, packages: [nodejs, npm]}\nsetup: {inputs: [package*.json], run: [npm ci --no-audit]}\n",
+		env:  "image: {debian: trixie, packages: [nodejs, npm]}\nsetup: {inputs: [package*.json], run: [npm ci --no-audit]}\n",
 		base: files{"package.json": manifest, "package-lock.json": string(must(os.ReadFile(filepath.Join(dir, "package-lock.json"))))},
 		claim: `claim: The dependency is there
 plan: [{id: read, exec: {run: "cat greeting.txt; node -p \"require('is-number')(5)\""}}]
