@@ -119,6 +119,15 @@ func TestChangesThatNeedNoGuest(t *testing.T) {
 			t.Errorf("findings: %v", v.Findings)
 		}
 	})
+	t.Run("source cannot be declared a test by the change itself", func(t *testing.T) {
+		s := scenario{env: python + "tests: {runner: pytest}\n", head: files{
+			".certus/env.yaml": python + "tests: {runner: pytest, support: [pay.py]}\n", "pay.py": "x = 1\n", "test_pay.py": "y = 1\n",
+		}}
+		// This engine has no agent to boot, and the change is recorded all the same.
+		if nodes := s.prove(t, e, record.Blocked).Run.Change.Nodes; len(nodes) != 1 || nodes[0].Path != "pay.py" {
+			t.Errorf("changed nodes: %v", nodes)
+		}
+	})
 	for name, c := range map[string]struct {
 		base, head files
 		want       error

@@ -61,7 +61,7 @@ func loadSubject(ctx context.Context, repo *change.Repo, req Request) (*subject,
 	}
 	options := change.Options{IsTest: suite.LooksLikeTest, Ignore: s.policy.Coverage.Ignore}
 	if s.env != nil {
-		options.IsTest = suite.IsTest(s.env)
+		options.IsTest = s.isTest()
 	}
 	if s.diff, err = change.Compare(ctx, base, head, options); err != nil {
 		return nil, err
@@ -103,6 +103,23 @@ func (s *subject) readPolicy(req Request) error {
 		s.policy, err = config.ParsePolicy(req.PolicyDefaults, config.PolicyPath, text)
 	}
 	return err
+}
+
+// isTest says which files hold no changed nodes for being tests. A change that
+// edits env.yaml must not excuse its source from coverage by calling it a test,
+// so the target branch's env.yaml, or the file's name, has to agree.
+func (s *subject) isTest() func(path string) bool {
+	declared := suite.IsTest(s.env)
+	if !s.envEdited {
+		return declared
+	}
+	known := suite.LooksLikeTest
+	if text, err := s.target.Read(config.EnvPath); err == nil {
+		if old, err := config.ParseEnv(config.EnvPath, text); err == nil {
+			known = suite.IsTest(old)
+		}
+	}
+	return func(path string) bool { return declared(path) && (known(path) || suite.LooksLikeTest(path)) }
 }
 
 func (s *subject) skipped() bool {
