@@ -53,6 +53,9 @@ func (o *Operand) validate(at place) {
 	}
 }
 
+// MaxCheckerSource bounds a checker's source, in bytes.
+const MaxCheckerSource = 64 << 10
+
 // Checker is a program that the repository supplies as an oracle.
 type Checker struct {
 	Language string `json:"language" config:"required" enum:"go,python"`

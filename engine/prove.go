@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"certus/config"
-	"certus/engine/assess"
 	"certus/engine/change"
 	"certus/engine/claim"
 	"certus/engine/coverage"
@@ -128,7 +127,6 @@ func (p *proof) run(ctx context.Context) error {
 		return err
 	}
 	p.report(findings)
-	assess.Inline(claims, p.diff.Base, p.diff.Head)
 	for _, c := range claims {
 		p.broker.Append(record.Entry{Claim: &c})
 	}

@@ -23,7 +23,6 @@ import (
 
 // Limits on a checker.
 const (
-	MaxSource   = 64 << 10
 	MaxInputs   = 16
 	MaxPackages = 16
 )
@@ -68,8 +67,8 @@ func Check(o record.Oracle, plan []config.Step) error {
 var inputName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
 
 func checkProgram(o record.Oracle) error {
-	if len(o.Source) > MaxSource || len(o.Inputs) > MaxInputs || len(o.Lock) > MaxPackages {
-		return fmt.Errorf("a checker may have at most %d bytes of source, %d inputs and %d packages", MaxSource, MaxInputs, MaxPackages)
+	if len(o.Source) > config.MaxCheckerSource || len(o.Inputs) > MaxInputs || len(o.Lock) > MaxPackages {
+		return fmt.Errorf("a checker may have at most %d bytes of source, %d inputs and %d packages", config.MaxCheckerSource, MaxInputs, MaxPackages)
 	}
 	for i, name := range o.Names {
 		switch {

@@ -4,11 +4,11 @@
 package assess
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -25,6 +25,7 @@ import (
 )
 
 // Limits on one run, whose claim files could otherwise ask for any amount of work.
+// Guards' checkers are not counted, or a change could crowd them out.
 const (
 	MaxCheckers  = 20
 	MaxExchanges = 40
@@ -80,8 +81,8 @@ type assessment struct {
 	run    *record.Run
 	claim  record.Claim
 	trials []*record.Trial
-	// manifest describes HEAD's evidence, and is only worked out if asked for.
-	manifest func() []oracle.Fact
+	// manifests describe each twin's evidence, and are only worked out if asked for.
+	manifests map[lifecycle.Side]func() []oracle.Fact
 	// gaps holds the refusals that wait for the planner's answer.
 	gaps []synth.Result
 }
@@ -97,16 +98,18 @@ func (a *Assessor) Assess(ctx context.Context, broker Broker, claim record.Claim
 		s.claim = s.run.Claims[i]
 	}
 	s.trials = s.run.TrialsOf(s.claim)
-	if !slices.ContainsFunc(s.trials, driven) {
+	first := slices.IndexFunc(s.trials, driven)
+	if first < 0 {
 		return nil, nil
 	}
-	s.manifest = sync.OnceValue(func() []oracle.Fact {
-		job := s.job(s.trials[slices.IndexFunc(s.trials, driven):][:1])
-		job.Describe = true
-		// Evidence that cannot be described is as good as none.
-		result, _ := cage.Run(ctx, job, broker)
-		return result.Manifest
-	})
+	s.manifests = map[lifecycle.Side]func() []oracle.Fact{}
+	for _, side := range lifecycle.Sides {
+		s.manifests[side] = sync.OnceValue(func() []oracle.Fact {
+			// Evidence that cannot be described is as good as none.
+			facts, _ := cage.Describe(ctx, s.claim.Plan, s.trials[first].Side(side).Steps, broker)
+			return facts
+		})
+	}
 	for _, ob := range s.claim.Obligations {
 		if old, ok := s.run.Oracles[ob.ID]; needsOracle(ob) && (!ok || old.Round != claim.Round) {
 			s.record(s.synthesize(ctx, ob, old))
@@ -116,6 +119,15 @@ func (a *Assessor) Assess(ctx context.Context, broker Broker, claim record.Claim
 		return nil, err
 	}
 	return s.plan(claim), nil
+}
+
+// witness is the twin whose evidence an obligation's oracle is built for. A guard
+// is what held on BASE, and the change must have no say in how it is measured.
+func witness(ob record.Obligation) lifecycle.Side {
+	if ob.Guard {
+		return lifecycle.Base
+	}
+	return lifecycle.Head
 }
 
 func needsOracle(ob record.Obligation) bool {
@@ -150,7 +162,12 @@ func (s *assessment) synthesize(ctx context.Context, ob record.Obligation, earli
 		earlier.Round = s.claim.Round
 		return synth.Result{Oracle: earlier}
 	}
-	result, ladder := synth.Start(s.claim, ob, s.manifest)
+	claim := s.claim
+	// Rewording a claim leaves its guards standing, so the words must not steer a model.
+	if ob.Guard && slices.ContainsFunc(s.run.Change.Files, func(f record.ChangedFile) bool { return f.Path == claim.Path }) {
+		claim.Sentence = cmp.Or(ob.Statement, ob.ID)
+	}
+	result, ladder := synth.Start(claim, ob, s.manifests[witness(ob)])
 	for {
 		if ladder != nil {
 			result = ladder.Next(ctx, s.model(s.broker), s.run.Header.Policy.MaxRung)
@@ -158,14 +175,14 @@ func (s *assessment) synthesize(ctx context.Context, ob record.Obligation, earli
 		if result.Oracle.Refusal != nil {
 			return result
 		}
-		mendable, err := s.gate(ctx, &result.Oracle)
+		mendable, err := s.gate(ctx, ob, &result.Oracle)
 		switch {
 		case err == nil:
 			return result
 		case ladder != nil && mendable:
 			ladder.Reject(err)
 		default:
-			result.Oracle.Refusal = &record.Refusal{Reason: err.Error()}
+			result.Oracle.Refusal = &record.Refusal{Reason: err.Error(), Circumstantial: !mendable}
 			return result
 		}
 	}
@@ -173,15 +190,14 @@ func (s *assessment) synthesize(ctx context.Context, ob record.Obligation, earli
 
 // gate checks an oracle, builds it and seals it. mendable says that an error is
 // the source's fault, so that another source might do.
-func (s *assessment) gate(ctx context.Context, o *record.Oracle) (mendable bool, err error) {
+func (s *assessment) gate(ctx context.Context, ob record.Obligation, o *record.Oracle) (mendable bool, err error) {
 	// Hash what the ledger will hold.
 	o.Source = s.broker.Redactor().String(o.Source)
 	if err := admit.Check(*o, s.claim.Plan); err != nil {
 		return true, err
 	}
-	others := slices.DeleteFunc(slices.Collect(maps.Values(s.broker.Run().Oracles)), func(other record.Oracle) bool { return !isChecker(other) })
-	if isChecker(*o) && len(others) >= MaxCheckers {
-		return false, fmt.Errorf("a run may have %d checkers", MaxCheckers)
+	if isChecker(*o) && !ob.Guard && ownCheckers(s.broker.Run()) >= MaxCheckers {
+		return false, fmt.Errorf("a change may have %d checkers", MaxCheckers)
 	}
 	switch o.Language {
 	case record.LanguageGo:
@@ -204,9 +220,19 @@ func (s *assessment) gate(ctx context.Context, o *record.Oracle) (mendable bool,
 	return false, nil
 }
 
-func (s *assessment) job(trials []*record.Trial) cage.Job { return s.jobOver(s.claim, trials) }
+// ownCheckers counts the checkers that the gate has admitted for other than guards.
+func ownCheckers(run *record.Run) (n int) {
+	for _, c := range run.Claims {
+		for _, ob := range c.Obligations {
+			if o := run.Oracles[ob.ID]; !ob.Guard && isChecker(o) && o.Digest != "" {
+				n++
+			}
+		}
+	}
+	return n
+}
 
-func (a *Assessor) jobOver(claim record.Claim, trials []*record.Trial) cage.Job {
+func (a *Assessor) job(claim record.Claim, trials []*record.Trial) cage.Job {
 	job := cage.Job{Plan: claim.Plan, CPU: a.options.CPU}
 	for _, t := range trials {
 		job.Trials = append(job.Trials, cage.Trial{Base: t.Base.Steps, Head: t.Head.Steps})

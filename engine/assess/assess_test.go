@@ -11,8 +11,6 @@ import (
 
 	"certus/config"
 	"certus/engine/assess"
-	"certus/engine/change"
-	"certus/engine/change/changetest"
 	"certus/engine/oracle/oracletest"
 	"certus/engine/record"
 	"certus/engine/synth"
@@ -51,8 +49,8 @@ func TestReadingsAreIncrementalAndRecheckable(t *testing.T) {
 	if n, skipped, err := checker.Recheck(t.Context(), run, b); n != 8 || skipped != nil || err != nil {
 		t.Errorf("rechecked %d, skipped %q: %v", n, skipped, err)
 	}
-	if _, skipped, err := checker.Recheck(t.Context(), run, oracletest.Store{}); len(skipped) != 1 || err != nil {
-		t.Errorf("without artifacts, skipped %q: %v", skipped, err)
+	if _, _, err := checker.Recheck(t.Context(), run, oracletest.Store{}); err == nil {
+		t.Error("rechecked without artifacts")
 	}
 	run.Trials[1].Base.Readings["recipe"] = run.Trials[1].Head.Readings["recipe"]
 	if _, _, err := checker.Recheck(t.Context(), run, b); err == nil || !strings.Contains(err.Error(), "recipe, trial 2, base") {
@@ -132,14 +130,15 @@ obligations:
     measure: {that: same_pixels, of: 'crop.files["out.png"]', to: {observe: 'crop.files["photo.png"]', region: {x: 1, y: 1, width: 2, height: 2}}}
 `
 
+func blank(width, height int) string {
+	return oracletest.PNG(image.Rect(0, 0, width, height), func(int, int) color.Color { return color.White })
+}
+
 // flatCrop plays a crop of a blank source, on which no mistake would show.
 func flatCrop(b *bench) record.Claim {
-	flat := func(area image.Rectangle) string {
-		return oracletest.PNG(area, func(int, int) color.Color { return color.White })
-	}
-	c, source := b.plan(oracletest.Claim(b, cropClaim)), flat(image.Rect(0, 0, 7, 5))
+	c, source := b.plan(oracletest.Claim(b, cropClaim)), blank(7, 5)
 	b.trial(c, []record.Observation{b.store.Exec("crop", 1, "", "photo.png", source)},
-		[]record.Observation{b.store.Exec("crop", 0, "", "photo.png", source, "out.png", flat(image.Rect(0, 0, 2, 2)))})
+		[]record.Observation{b.store.Exec("crop", 0, "", "photo.png", source, "out.png", blank(2, 2))})
 	return c
 }
 
@@ -216,15 +215,5 @@ obligations:
 	}
 	if !slices.Equal(lines, []int{3, 5, 6, 7}) {
 		t.Errorf("got %v", assess.Lint("a.yaml", claim))
-	}
-}
-
-func TestAGuardKeepsBasesChecker(t *testing.T) {
-	diff := changetest.Diff(t, changetest.Files{"check.go": "strict"}, changetest.Files{"check.go": "lax"}, change.Options{})
-	checker := config.Obligation{Checker: &config.Checker{File: "check.go"}}
-	claims := []record.Claim{{Obligations: []record.Obligation{{Obligation: checker, Guard: true}, {Obligation: checker}}}}
-	assess.Inline(claims, diff.Base, diff.Head)
-	if guard, own := claims[0].Obligations[0].Checker.Source, claims[0].Obligations[1].Checker.Source; guard != "strict" || own != "lax" {
-		t.Errorf("the guard has %q, and the change's own obligation %q", guard, own)
 	}
 }

@@ -46,10 +46,12 @@ func newBench(t testing.TB, edit ...func(*record.Header)) *bench {
 	return b
 }
 
-// claim records a claim over one HTTP step, named web.
-func (b *bench) claim(obligations string) record.Claim {
-	return b.plan(oracletest.Claim(b, "claim: It works\nplan: [{id: web, http: {service: api, path: /}}]\nobligations:\n"+obligations))
+// webClaim is a claim over one HTTP step, named web.
+func webClaim(t testing.TB, obligations string) record.Claim {
+	return oracletest.Claim(t, "claim: It works\nplan: [{id: web, http: {service: api, path: /}}]\nobligations:\n"+obligations)
 }
+
+func (b *bench) claim(obligations string) record.Claim { return b.plan(webClaim(b, obligations)) }
 
 func (b *bench) plan(c record.Claim) record.Claim {
 	b.Append(record.Entry{Claim: &c})

@@ -52,8 +52,9 @@ func (s *assessment) decline(gap synth.Result) error {
 	}
 	// Only the last round is judged, so a new one would bury the refutation.
 	for _, t := range run.TrialsOf(s.claim) {
-		for _, r := range t.Head.Readings {
-			if r.Outcome == record.Refuted {
+		for _, ob := range s.claim.Obligations {
+			// Refuting a guard says nothing unless it held on BASE.
+			if t.Head.Readings[ob.ID].Outcome == record.Refuted && (!ob.Guard || t.Base.Readings[ob.ID].Outcome == record.Satisfied) {
 				return errors.New("since HEAD already refutes the claim")
 			}
 		}

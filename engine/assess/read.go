@@ -54,7 +54,7 @@ func (s *assessment) read(ctx context.Context) error {
 	if slices.ContainsFunc(tasks, func(t cage.Task) bool { return t.Oracle.Language == record.LanguagePreserves }) {
 		trials = s.trials
 	}
-	job := s.job(trials)
+	job := s.job(s.claim, trials)
 	probed, twice := slices.Clone(tasks), []cage.Task{}
 	for i, task := range tasks {
 		probed[i].Probe = isChecker(task.Oracle) || task.Oracle.Model != "" || s.claim.ModelOnly
@@ -161,7 +161,6 @@ func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [
 		return
 	}
 	readings := executions[0][o.Obligation].Readings
-	refuted := false
 	for i, t := range trials {
 		for _, side := range lifecycle.Sides {
 			r := placed(readings[i], t, side, o.Obligation)
@@ -170,11 +169,24 @@ func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [
 			}
 		}
 	}
+	s.reconsider(task)
+}
+
+// reconsider withdraws an oracle that met a gap in its evidence, unless that
+// evidence also refutes.
+func (s *assessment) reconsider(task cage.Task) {
+	side := witness(task.Obligation)
+	var gaps []record.Reading
 	for _, t := range s.broker.Run().TrialsOf(s.claim) {
-		refuted = refuted || t.Head.Readings[o.Obligation].Outcome == record.Refuted
+		switch r := t.Side(side).Readings[task.Obligation.ID]; {
+		case r.Outcome == record.Refuted:
+			return
+		case r.Gap != "":
+			gaps = append(gaps, r)
+		}
 	}
-	if i := slices.IndexFunc(readings, func(r oracle.Readings) bool { return r.Head.Gap != "" }); i >= 0 && !refuted {
-		s.record(synth.Reconsider(s.claim, task.Obligation, o, readings[i].Head, s.manifest))
+	if len(gaps) > 0 {
+		s.record(synth.Reconsider(s.claim, task.Obligation, task.Oracle, gaps[0], s.manifests[side]))
 	}
 }
 

@@ -2,9 +2,7 @@ package assess
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"certus/engine/admit"
@@ -32,11 +30,7 @@ func (a *Assessor) Recheck(ctx context.Context, run *record.Run, blobs record.Bl
 			}
 			return needsGuest
 		})
-		executions, err := a.execute(ctx, a.jobOver(claim, trials), tasks, blobs)
-		if errors.Is(err, fs.ErrNotExist) {
-			skipped = append(skipped, claim.ID+": its artifacts have been collected")
-			continue
-		}
+		executions, err := a.execute(ctx, a.job(claim, trials), tasks, blobs)
 		if err != nil {
 			return checked, skipped, err
 		}

@@ -45,8 +45,8 @@ type Job struct {
 	Plan   []config.Step
 	Trials []Trial
 	Tasks  []Task
-	// Describe asks for the manifest of the first trial's HEAD.
-	Describe bool
+	// Describe asks for the manifest of these observations.
+	Describe map[string]record.Entry
 	// CPU is the ceiling on processor time. Zero means DefaultCPU.
 	CPU time.Duration
 }
@@ -138,6 +138,12 @@ func whyStopped(status, stderr string, cpu time.Duration) string {
 	default:
 		return strings.TrimSuffix(fmt.Sprintf("the oracle stopped (%s): %.200s", status, line), ": ")
 	}
+}
+
+// Describe lists the paths and shapes of one twin's observations.
+func Describe(ctx context.Context, plan []config.Step, steps map[string]record.Entry, blobs record.Blobs) ([]oracle.Fact, error) {
+	result, err := Run(ctx, Job{Plan: plan, Describe: steps}, blobs)
+	return result.Manifest, err
 }
 
 // Check reports whether this machine can cage an oracle, and how to mend it.

@@ -12,10 +12,11 @@ import (
 	"certus/engine/record"
 )
 
-// Artifacts lists the artifacts that a job may read.
-func (j Job) Artifacts() []record.Blob {
+// artifacts lists the artifacts that a job may read.
+func (j Job) artifacts() []record.Blob {
 	var all []record.Blob
 	collect(reflect.ValueOf(j.Trials), &all)
+	collect(reflect.ValueOf(j.Describe), &all)
 	for _, task := range j.Tasks {
 		collect(reflect.ValueOf(task.Oracle.Module), &all)
 	}
@@ -50,7 +51,7 @@ func stage(dir string, job Job, blobs record.Blobs) error {
 	if err := os.MkdirAll(evidence, 0o700); err != nil {
 		return err
 	}
-	for _, blob := range job.Artifacts() {
+	for _, blob := range job.artifacts() {
 		if err := copyBlob(evidence, blob, blobs); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}

@@ -72,8 +72,8 @@ func perform(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 	for _, t := range job.Trials {
 		twins = append(twins, oracle.Twins{Base: observe.Steps(t.Base, blobs), Head: observe.Steps(t.Head, blobs)})
 	}
-	if job.Describe {
-		result.Manifest = oracle.Manifest(twins[0].Head, job.Plan)
+	if job.Describe != nil {
+		result.Manifest = oracle.Manifest(observe.Steps(job.Describe, blobs), job.Plan)
 	}
 	for _, task := range job.Tasks {
 		if err := admit.Intact(task.Oracle); err != nil {

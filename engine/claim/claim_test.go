@@ -98,6 +98,9 @@ func TestCompile(t *testing.T) {
 	stands, code := files{orders: ordersYAML}, files{"app.py": "x = 1\n"}
 	tested, moreTests := files{"test_a.py": oldTest}, files{"test_a.py": oldTest + "def test_new(): pass\n"}
 	owed := []record.Debt{{Feature: "orders", Digest: debt.Digest("Orders are stored (stored)"), Base: "abcdef0123"}}
+	checked := files{"sum.py": "page = 1", ".certus/claims/sum.yaml": `claim: It adds
+plan: [{id: page, http: {path: /}}, {id: run, exec: add}]
+obligations: [{id: adds, checker: {language: python, file: sum.py, inputs: {total: run.stdout}}}]`}
 	bot := record.PullRequest{Author: "bot[bot]"}
 	for _, e := range []example{
 		{name: "nothing speaks", head: code},
@@ -112,6 +115,10 @@ func TestCompile(t *testing.T) {
 		{name: "step edited", base: stands, head: edited("select 1", "select 2"), want: []string{"declared orders [make saved shown] (made) stored listed"}},
 		{name: "step appended", base: stands, head: edited("#steps", "  - {id: more, exec: ls}"),
 			want: []string{"standing orders [make saved shown more] (made) (stored) (listed)"}},
+		{name: "checker untouched", base: checked, head: code, want: []string{"standing sum [page run] (adds)"}},
+		{name: "checker edited", base: checked, head: files{"sum.py": "page = 2"}, want: []string{"declared sum [page run] adds"}},
+		{name: "checker deleted", base: checked, head: files{"sum.py": changetest.Deleted}, want: []string{"declared sum [page run] adds"}},
+		{name: "a checker's words name no step", policy: "frontier: [exec]", base: checked, head: code, want: []string{"standing sum [run] (adds)"}},
 		{name: "obligation removed", base: stands, head: edited("  - {id: stored", "#"),
 			want: []string{"standing orders [make saved shown] (made) (listed)", "standing orders@removed [] (stored)"}},
 		{name: "file removed", base: stands, head: files{orders: changetest.Deleted}, want: []string{"standing orders@removed [] (made) (stored) (listed)"}},
@@ -126,6 +133,7 @@ func TestCompile(t *testing.T) {
 		{name: "a write outside the frontier", policy: "frontier: [sql]", head: stands, want: []string{"declared orders [] made>http stored>http listed>http"}},
 		{name: "debt reopens", base: stands, head: code, debt: owed,
 			want: []string{"standing orders [make saved shown] (made) (listed)", "standing orders@abcdef0 [make saved shown] stored against abcdef0123"}},
+		{name: "a guard takes the name of a debt", base: edited("id: stored", "id: kept"), head: stands, debt: owed, want: []string{standing}},
 		{name: "debt is paid", base: edited("assert: saved.count == 1", "assert: saved.count == 1, defer: {reason: later}"), head: stands, debt: owed,
 			want: []string{"declared orders@abcdef0 [make saved shown] stored against abcdef0123", "standing orders [make saved shown] (made) (listed)"}},
 
@@ -169,6 +177,22 @@ func TestOverlayHoldsTestsAndNoSource(t *testing.T) {
 	want := []string{orders, "golden/a.txt", "tests/test_gone.py", "tests/test_new.py"}
 	if len(claims) != 3 || !slices.Equal(claims[0].Overlay, want) || !slices.Equal(claims[1].Overlay, want) || claims[2].Overlay != nil {
 		t.Errorf("got %+v", claims)
+	}
+}
+
+func TestAGuardNamesTheEditsThatReachBase(t *testing.T) {
+	upload := strings.Replace(ordersYAML, "method: POST,", "method: POST, body_file: order.bin,", 1)
+	base := files{orders: upload, "order.bin": "1", config.EnvPath: envYAML, ".certus/seed.sh": "1"}
+	for want, head := range map[string]files{
+		"":                {"app.py": "x = 1", ".certus/seed.sh": "2"},
+		"order.bin":       {"order.bin": "2"},
+		config.EnvPath:    {config.EnvPath: envYAML + "env: {ORDERS: closed}"},
+		".certus/seed.sh": {orders: upload + "  - {id: new, statement: New}", ".certus/seed.sh": "2"},
+	} {
+		claims, _ := example{base: base, head: head}.compile(t)
+		if got := strings.Join(claims[0].Shared, " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

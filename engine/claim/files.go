@@ -77,7 +77,21 @@ func read(tree *change.Tree, name string) (*config.Claim, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return config.ParseClaim(name, text)
+	written, err := config.ParseClaim(name, text)
+	if err != nil {
+		return nil, err
+	}
+	// A checker's text is part of its obligation, so editing the one edits the other.
+	for _, ob := range written.Obligations {
+		if ob.Checker == nil || ob.Checker.File == "" {
+			continue
+		}
+		// Synthesis refuses a checker that is left with no source.
+		if source, err := tree.Read(ob.Checker.File); err == nil && len(source) <= config.MaxCheckerSource {
+			ob.Checker.Source = string(source)
+		}
+	}
+	return written, nil
 }
 
 // standing returns BASE's version of a claim. One that is absent or invalid there has nothing standing.
@@ -117,17 +131,21 @@ func annotations(problems config.Problems) []record.Finding {
 // compile makes a claim of a file, and one more for each commit against which it would pay debt.
 func (in Input) compile(name string, written, old *config.Claim) []record.Claim {
 	plan := cut(written.Plan, in.Policy.Frontier)
-	held := map[string]bool{}
+	held, wasDebt := map[string]bool{}, map[string]bool{}
 	for _, ob := range old.Obligations {
-		held[meaning(old, ob)] = true
+		key := meaning(old, ob)
+		_, owed := debt.Find(in.Debt, newClaim(in.oldName(name), old, record.Standing), record.Obligation{Obligation: ob})
+		held[key], wasDebt[key] = true, wasDebt[key] || owed
 	}
 	claims := []record.Claim{newClaim(name, written, record.Standing)}
 	for _, declared := range written.Obligations {
-		stood := held[meaning(written, declared)]
+		key := meaning(written, declared)
+		stood := held[key]
 		ob := record.Obligation{Obligation: declared, Guard: stood}
 		ob.Defer = cmp.Or(ob.Defer, plan.deferral(declared))
 		c := &claims[0]
-		if owed, ok := debt.Find(in.Debt, *c, ob); ok && ob.Defer == nil {
+		// Debt can fail no run, so a guard does not become debt by taking its name.
+		if owed, ok := debt.Find(in.Debt, *c, ob); ok && ob.Defer == nil && (!stood || wasDebt[key]) {
 			i := slices.IndexFunc(claims, func(c record.Claim) bool { return c.Control == owed.Base })
 			if i < 0 {
 				paying := newClaim(name, written, record.Standing)
@@ -151,8 +169,24 @@ func (in Input) compile(name string, written, old *config.Claim) []record.Claim 
 		} else if c.Source == record.Declared {
 			claims[i].Overlay = in.overlay(in.changedPaths())
 		}
+		claims[i].Shared = in.shared(claims[i])
 	}
 	return slices.DeleteFunc(claims, func(c record.Claim) bool { return len(c.Obligations) == 0 })
+}
+
+// shared lists the change's edits that reach BASE's twin when a claim's guards run.
+func (in Input) shared(c record.Claim) []string {
+	if !slices.ContainsFunc(c.Obligations, func(ob record.Obligation) bool { return ob.Guard }) {
+		return nil
+	}
+	paths := append(slices.DeleteFunc(slices.Clone(c.Overlay), config.IsClaimFile), config.EnvPath)
+	for _, step := range c.Plan {
+		if step.HTTP != nil && step.HTTP.BodyFile != "" {
+			paths = append(paths, step.HTTP.BodyFile)
+		}
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(name string) bool { return in.Diff.Head.Object(name) == in.Diff.Base.Object(name) })
 }
 
 // removed returns a claim of the standing obligations that a file has lost, if it has lost any.

@@ -2,6 +2,7 @@ package claim
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -91,7 +92,10 @@ var pathStart = regexp.MustCompile(`(?:^|[^\w.])([A-Za-z_]\w*)`)
 
 // names returns the words of an obligation's checks that could be a step's ID.
 func names(ob config.Obligation) map[string]bool {
-	sources := append([]string{ob.Assert, text(ob.Measure), text(ob.Checker)}, ob.Preserves...)
+	sources := append([]string{ob.Assert, text(ob.Measure)}, ob.Preserves...)
+	if ob.Checker != nil {
+		sources = slices.AppendSeq(sources, maps.Values(ob.Checker.Inputs))
+	}
 	for _, e := range ob.Expect {
 		sources = append(sources, e.Observe)
 	}

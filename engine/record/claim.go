@@ -34,6 +34,9 @@ type Claim struct {
 	// Overlay lists the paths that both twins get as HEAD has them; one that
 	// HEAD lacks is removed from both.
 	Overlay []string `json:"overlay,omitempty"`
+	// Shared lists the change's edits that reach BASE's twin too, for a claim with
+	// guards. With any, what that twin does is not simply what BASE did.
+	Shared []string `json:"shared,omitempty"`
 	// Inputs are files that Certus made for the plan, by workspace path.
 	Inputs map[string]Blob `json:"inputs,omitempty"`
 	// Plan is empty for a claim with nothing to drive.

@@ -69,6 +69,9 @@ type Refusal struct {
 	Gap        Gap    `json:"gap,omitempty"`
 	// Granted says that an experiment followed, to fill the gap.
 	Granted bool `json:"granted,omitempty"`
+	// Circumstantial says that the cause lies in this run (its limits, its model or
+	// its machine) and not in the obligation as written, which another run may read.
+	Circumstantial bool `json:"circumstantial,omitempty"`
 }
 
 // String words the refusal for a reader.

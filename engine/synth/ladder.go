@@ -31,6 +31,7 @@ type Ladder struct {
 	objections []string
 	// chosen is the language and lock that justified the native rung.
 	chosen config.Checker
+	asked  bool
 }
 
 // Reject reports why the gate turned the last oracle away, so that Next tries again.
@@ -38,6 +39,15 @@ func (l *Ladder) Reject(why error) { l.objections = append(l.objections, why.Err
 
 // Next asks the model until it has an oracle for the gate, or a refusal.
 func (l *Ladder) Next(ctx context.Context, model chat.Asker, limit config.Rung) Result {
+	result := l.next(ctx, model, limit)
+	// A model may answer otherwise another time.
+	if refusal := result.Oracle.Refusal; refusal != nil && l.asked {
+		refusal.Circumstantial = true
+	}
+	return result
+}
+
+func (l *Ladder) next(ctx context.Context, model chat.Asker, limit config.Rung) Result {
 	for {
 		switch rungs := Rungs(); {
 		case slices.Index(rungs, l.rung) > slices.Index(rungs, limit):
@@ -47,6 +57,7 @@ func (l *Ladder) Next(ctx context.Context, model chat.Asker, limit config.Rung) 
 		case l.replies >= RungReplies || l.tokens >= RungTokens:
 			return l.refuse(l.rung, fmt.Sprintf("the %s rung's budget ran out: %s", l.rung, l.objections[len(l.objections)-1]))
 		}
+		l.asked = true
 		answer, err := model.Ask(ctx, l.question(min(replyTokens, RungTokens-l.tokens)))
 		if err != nil {
 			return l.refuse(l.rung, "the model could not be asked: "+err.Error())

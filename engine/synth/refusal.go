@@ -76,7 +76,7 @@ func (s *search) gap(from config.Rung, gap record.Gap, why, wouldProve string, r
 	refusal := result.Oracle.Refusal
 	refusal.Gap, refusal.Available, refusal.WouldProve = gap, s.available(), strings.TrimSuffix(wouldProve, ".")
 	refusal.Unproved = strings.TrimSuffix(strings.TrimSpace(cmp.Or(s.ob.Statement, s.claim.Sentence)), ".")
-	result.Request = request
+	result.Request, refusal.Circumstantial = request, request != nil
 	return result
 }
 

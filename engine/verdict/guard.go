@@ -26,7 +26,17 @@ type guard struct {
 	result, why string
 }
 
+// readGuard takes no guard as already broken on the word of a twin that the change altered.
 func (j *judge) readGuard(it *item) guard {
+	g := j.weigh(it)
+	excused := it.is(record.ObligationDischarged) && (g.result == record.GuardStale || g.result == record.GuardUnread)
+	if excused && len(it.claim.Shared) > 0 && it.Head != nil && it.Head.Outcome != record.Satisfied {
+		return unchecked(it, fmt.Sprintf("it holds on neither twin, and both have the change's %s, so it may have held before", list(it.claim.Shared)))
+	}
+	return g
+}
+
+func (j *judge) weigh(it *item) guard {
 	if it.ob.Invalid != "" {
 		return guard{it, record.GuardUnread, it.ob.Invalid}
 	}
@@ -36,6 +46,9 @@ func (j *judge) readGuard(it *item) guard {
 		// HEAD's evidence can get an oracle withdrawn, and must not silence a guard that way.
 		if len(base.satisfied) > 0 || it.Base == nil && j.wasAdmitted(it.ID) {
 			return unchecked(it, "its oracle was withdrawn: "+refusal.Reason)
+		}
+		if refusal.Circumstantial {
+			return unchecked(it, "no oracle could be built in this run: "+refusal.Reason)
 		}
 		return guard{it, record.GuardUnread, "synthesis refused: " + refusal.Reason}
 	}

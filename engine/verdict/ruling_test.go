@@ -155,3 +155,18 @@ func TestAWithdrawnOracleDoesNotSilenceItsGuard(t *testing.T) {
 		s.Oracles["g"] = record.Oracle{Refusal: &record.Refusal{Reason: "the list is empty"}}
 	}}})
 }
+
+func TestAnEditThatReachesBaseDoesNotSilenceAGuard(t *testing.T) {
+	with := func(spec string) func(scene) {
+		return func(s scene) {
+			s.proved()
+			s.claim(record.Standing, spec).Shared = []string{".certus/env.yaml"}
+		}
+	}
+	check(t, []example{
+		{name: "refuted on both", build: with("g R R"), want: "INCONCLUSIVE held | both have the change's .certus/env.yaml"},
+		{name: "unreadable on both", build: with("g ? ?"), want: "INCONCLUSIVE held | both have the change's .certus/env.yaml"},
+		{name: "holds on HEAD", build: with("g R S"), want: "VERIFIED pass | guard g stale"},
+		{name: "broken", build: with("g SSS RRR"), want: "FAILED"},
+	})
+}

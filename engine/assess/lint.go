@@ -8,32 +8,6 @@ import (
 	"certus/engine/synth"
 )
 
-// Files is one commit of a repository.
-type Files interface {
-	Read(path string) ([]byte, error)
-}
-
-// Inline puts the text of each checker's file into its claim, before the claim
-// is recorded. A guard gets BASE's text, so that a change cannot disarm one by
-// editing its checker. A file that cannot be read is refused at synthesis.
-func Inline(claims []record.Claim, base, head Files) {
-	for _, claim := range claims {
-		for i, ob := range claim.Obligations {
-			if ob.Checker == nil || ob.Checker.File == "" {
-				continue
-			}
-			files, checker := head, *ob.Checker
-			if ob.Guard {
-				files = base
-			}
-			if source, err := files.Read(checker.File); err == nil && len(source) <= admit.MaxSource {
-				checker.Source = string(source)
-			}
-			claim.Obligations[i].Checker = &checker
-		}
-	}
-}
-
 // Lint reports what synthesis and the gate would refuse in a claim, as far as
 // that shows without running anything.
 func Lint(file string, c *config.Claim) config.Problems {
