@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [libvirt_dlopen, long]
+  build-tags: [libvirt_dlopen, long, s3]
   timeout: 30m
   allow-parallel-runners: true
 linters:

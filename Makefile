@@ -6,6 +6,10 @@ TEST := go test -p 2 -timeout 60m
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 BRANCH ?= verified
 WEED ?= $(CURDIR)/.tools/seaweedfs/bin/weed
+# The fleet's tests need an S3 server. Debian has none, so it comes from conda-forge.
+S3 := $(if $(wildcard $(WEED))$(shell command -v micromamba),$(WEED))
+FLEET := $(if $(S3),s3)
+export CERTUS_TEST_WEED := $(WEED)
 
 .PHONY: build demo test test-short test-long bench lint deps test-deps bin/certus bin/certus-guest
 
@@ -29,16 +33,16 @@ demo: deps
 	rm -rf bin/shop && examples/make-repo shop bin/shop
 	bin/certus run --repo bin/shop --base main --head $(BRANCH) --allow-emulation
 
-test: test-deps
-	$(TEST) -tags $(TAGS) ./...
+test: test-deps $(S3)
+	$(TEST) -tags $(TAGS),$(FLEET) ./...
+	@[ -n "$(S3)" ] || echo "The fleet was not tested. Install micromamba, or set WEED to SeaweedFS's weed program." >&2
 
 test-short: test-deps
 	$(TEST) -tags $(TAGS) -short ./...
 
 test-long: test-deps $(WEED)
-	CERTUS_TEST_WEED=$(WEED) $(TEST) -tags $(TAGS),long -timeout 6h ./...
+	$(TEST) -tags $(TAGS),s3,long -timeout 6h ./...
 
-# The fleet's tests need an S3 server, and Debian has none.
 $(WEED):
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or set WEED to SeaweedFS's weed program." >&2; exit 1; }
 	micromamba create -y -q -p $(CURDIR)/.tools/seaweedfs -c conda-forge seaweedfs
@@ -47,7 +51,7 @@ bench: test-deps
 	go test -p 1 -timeout 2h -tags $(TAGS) -run '^$$' -bench . -benchtime 1x ./...
 
 lint: deps
-	go vet -tags $(TAGS),long ./...
+	go vet -tags $(TAGS),s3,long ./...
 	go run $(GOLANGCI_LINT) run
 
 -include app/packaging/packaging.mk

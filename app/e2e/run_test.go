@@ -29,7 +29,7 @@ type invocation struct {
 	stdout, stderr bytes.Buffer
 }
 
-func invoke(t *testing.T, data string, args ...string) *invocation {
+func invoke(t testing.TB, data string, args ...string) *invocation {
 	t.Helper()
 	c := &invocation{Cmd: exec.CommandContext(t.Context(), enginetest.Program(t), args...)}
 	c.Env = append(os.Environ(), "CERTUS_DATA="+data, "CERTUS_CACHE="+sandboxtest.Cache(t))
@@ -37,7 +37,7 @@ func invoke(t *testing.T, data string, args ...string) *invocation {
 	return c
 }
 
-func (c *invocation) wantExit(t *testing.T, code int) {
+func (c *invocation) wantExit(t testing.TB, code int) {
 	t.Helper()
 	if c.Process == nil {
 		_ = c.Start()
@@ -55,7 +55,15 @@ func (c *invocation) verdict(t *testing.T) (v record.Verdict) {
 	return v
 }
 
-func shopRepo(t *testing.T) string {
+func wantNoGuests(t testing.TB, live string) {
+	t.Helper()
+	disks, _ := filepath.Glob(live + "/guests/*")
+	if guests := sandboxtest.Guests(live); len(guests)+len(disks) > 0 {
+		t.Errorf("left processes %v and disks %v", guests, disks)
+	}
+}
+
+func shopRepo(t testing.TB) string {
 	return enginetest.Example(t, "shop", filepath.Join(t.TempDir(), "shop"))
 }
 
@@ -137,10 +145,7 @@ func TestTheShopExample(t *testing.T) {
 			if signal != syscall.SIGINT {
 				invoke(t, data, "gc", "--max-size", "1TiB").wantExit(t, 0)
 			}
-			disks, _ := filepath.Glob(live + "/guests/*")
-			if guests := sandboxtest.Guests(live); len(guests)+len(disks) > 0 {
-				t.Errorf("left processes %v and disks %v", guests, disks)
-			}
+			wantNoGuests(t, live)
 		})
 	}
 }

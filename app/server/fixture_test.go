@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"net"
-	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -35,6 +33,8 @@ obligations:
 `
 	deferred = "  - {id: banner, statement: The page shows a banner, defer: {frontier: browser, reason: It ships later}}\n"
 )
+
+const tick = 40 * time.Millisecond
 
 // buffer collects a log.
 type buffer struct {
@@ -64,7 +64,6 @@ type site[F scmtest.Forge] struct {
 	prover   *scripted
 	db       *store.DB
 	log      buffer
-	tick     time.Duration
 
 	url string
 	// drain is the first SIGTERM, hurry the second, and wait returns once the server has.
@@ -73,7 +72,7 @@ type site[F scmtest.Forge] struct {
 
 // newSite takes more lines for the server's file. It starts no server.
 func newSite[F scmtest.Forge](t testing.TB, forge F, settings string) *site[F] {
-	s := &site[F]{t: t, forge: forge, repo: changetest.New(t), data: t.TempDir(), tick: 40 * time.Millisecond}
+	s := &site[F]{t: t, forge: forge, repo: changetest.New(t), data: t.TempDir()}
 	s.settings = servertest.Section(forge) + settings
 	s.prover = &scripted{data: s.data, gate: make(chan struct{})}
 	s.repo.Commit(files{config.EnvPath: envFile})
@@ -108,7 +107,7 @@ func (s *site[F]) start() *site[F] {
 	settings.PublicURL = s.url
 	srv, err := server.New(s.t.Context(), server.Options{
 		Config: settings, Data: s.data, Cache: s.data + "/cache", Prover: s.prover,
-		Log: slog.New(slog.NewTextHandler(&s.log, nil)), Out: &s.log, Tick: s.tick,
+		Log: slog.New(slog.NewTextHandler(&s.log, nil)), Out: &s.log, Tick: tick,
 	})
 	must(s.t, err)
 	ctx, drain := context.WithCancel(context.Background())
@@ -246,12 +245,7 @@ func (s *site[F]) incidents() (text string) {
 
 func (s *site[F]) get(path string) (int, string) {
 	s.t.Helper()
-	resp, err := http.Get(s.url + path)
-	must(s.t, err)
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	must(s.t, err)
-	return resp.StatusCode, string(body)
+	return servertest.Get(s.t, s.url+path)
 }
 
 func contains(t testing.TB, text string, parts ...string) {

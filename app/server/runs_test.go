@@ -185,7 +185,7 @@ func TestRunsAreAdmittedByCPUAndMemory(t *testing.T) {
 				s.propose(branch, feature("waits "+branch))
 			}
 			s.awaitProofs(2)
-			time.Sleep(10 * s.tick)
+			time.Sleep(10 * tick)
 			if requests, _ := s.prover.seen(); len(requests) != 2 {
 				t.Errorf("%d proofs at once on a host with room for 2", len(requests))
 			}

@@ -87,27 +87,34 @@ func (s *Server) Close() error {
 	return errors.Join(err, s.db.Close())
 }
 
+// door is a listener, under the key that sets its address.
+type door struct {
+	setting  string
+	listener net.Listener
+	handler  http.Handler
+}
+
 // Run works, and answers on the listeners that are not nil, until ctx ends. It
 // then drains as worker.Run does. Webhooks are accepted to the last, since not
 // every platform sends one twice.
 func (s *Server) Run(ctx, hurry context.Context, public, metrics net.Listener) error {
-	handlers := map[net.Listener]http.Handler{}
-	if metrics != nil {
-		handlers[metrics] = s.monitoring(true)
-	}
+	var doors []door
 	if public != nil {
 		mux := s.monitoring(metrics == nil)
 		if err := s.route(ctx, mux); err != nil {
 			return err
 		}
-		handlers[public] = mux
+		doors = append(doors, door{"listen", public, mux})
+	}
+	if metrics != nil {
+		doors = append(doors, door{"metrics_listen", metrics, s.monitoring(true)})
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
-	for listener, handler := range handlers {
-		s.Log.Info("listening", "address", listener.Addr().String())
-		group.Go(func() error { return s.serve(serving, listener, handler) })
+	for _, d := range doors {
+		s.Log.Info("listening", "address", d.listener.Addr().String(), "setting", d.setting)
+		group.Go(func() error { return s.serve(serving, d.listener, d.handler) })
 	}
 	if public != nil {
 		group.Go(func() error { s.recoverMissed(ctx); return nil })

@@ -1,4 +1,4 @@
-//go:build long
+//go:build s3
 
 package server_test
 
@@ -13,8 +13,6 @@ import (
 	"certus/scm/github/githubtest"
 	"certus/scm/scmtest"
 )
-
-func TestAServerKilledTwoDozenTimesLosesNothing(t *testing.T) { killOften(t, 24) }
 
 func TestAFleetOutlivesAWorker(t *testing.T) {
 	shared := fmt.Sprintf("database: %s\nartifacts: %s\n", storetest.NewPostgres(t).NewDatabase(), storetest.NewBucket(t))

@@ -1,4 +1,4 @@
-//go:build long
+//go:build s3
 
 package store_test
 
