@@ -117,7 +117,9 @@ type Service struct {
 	Env       map[string]string `json:"env,omitempty"`
 	DependsOn []string          `json:"depends_on,omitempty"`
 	Ready     Ready             `json:"ready,omitzero"`
-	Line      int               `json:"-"`
+	// Optional lets tests run without the service when neither twin can start it.
+	Optional bool `json:"optional,omitempty"`
+	Line     int  `json:"-"`
 }
 
 // Ready lists a service's readiness signals, strongest first.

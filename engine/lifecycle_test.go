@@ -170,6 +170,42 @@ obligations: [{id: served, expect: [{observe: home.body, equals: hello}]}]
 	}
 }
 
+func TestAnOptionalServiceIsForgoneOnlyIfNeitherTwinStartsIt(t *testing.T) {
+	const (
+		env = python + `services:
+  site: {run: sh site.sh, optional: true, ready: {exits: true}}
+tests: {runner: junit, run: sh test.sh, report: report.xml, match: [test.sh]}
+`
+		test = `outcome='<failure/>'; grep -q new greeting.txt && outcome=
+echo "<testsuite><testcase name='greets' file='test.sh'>$outcome</testcase></testsuite>" >report.xml; [ -z "$outcome" ]`
+		broken = "echo set SITE_KEY >&2; exit 1"
+	)
+	e := enginetest.Engine(t)
+
+	r := scenario{env: env, policy: "repeats: 2\n", base: files{"site.sh": broken}, head: files{"test.sh": test}}.prove(t, e, record.Inconclusive)
+	reasons := map[record.ObligationStatus]string{}
+	for _, o := range r.Verdict.Obligations {
+		reasons[o.Status] = o.Reason
+	}
+	wantText(t, "the tests' reason", reasons[record.ObligationDischarged], "greets")
+	wantText(t, "the declared claim's reason", reasons[record.ObligationInconclusive], "site starts on neither twin")
+	idle := slices.DeleteFunc(r.Verdict.Findings, func(f record.Finding) bool { return f.Rule != "idle-service" })
+	if len(idle) != 1 {
+		t.Fatalf("findings: %+v", idle)
+	}
+	wantText(t, "the finding", idle[0].Message, "set SITE_KEY")
+
+	for side, s := range map[Side]scenario{
+		Head: {env: env, base: files{"site.sh": "true"}, head: files{"site.sh": broken}},
+		Base: {env: env, base: files{"site.sh": broken}, head: files{"site.sh": "true"}},
+	} {
+		v := s.prove(t, e, record.Blocked).Verdict
+		if f := v.BootFailure; f.Side != side || f.Reason != ServiceFailed || len(f.Processes) != 1 || (v.BrokeBoot != "") != (side == Head) {
+			t.Errorf("broken on %s: %+v, %q", side, *f, v.BrokeBoot)
+		}
+	}
+}
+
 func TestNoTwoForksShareRandomState(t *testing.T) {
 	s := scenario{env: python, policy: "repeats: 10\n", claim: `claim: The coin comes up heads
 plan: [{id: toss, exec: {run: "od -An -N16 -tx1 /dev/urandom"}}]

@@ -34,6 +34,8 @@ type proof struct {
 	world  *sandbox.World
 	kit    coverage.Kit
 
+	// idle names the optional services that neither twin could start.
+	idle      []string
 	trials    int
 	driven    bool
 	timings   record.Timings

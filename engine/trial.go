@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -67,8 +69,11 @@ func (p *proof) trial(ctx context.Context, c record.Claim, repeat int, more bool
 
 	// A twin that fails has recorded why. The other goes on, since whether it
 	// reaches ready says whose problem that is.
-	if both(sides, func(s *side) error { return s.Twin.Boot(ctx) }) != nil ||
-		both(sides, func(s *side) error { return s.Twin.Recheck(ctx) }) != nil {
+	if both(sides, func(s *side) error { return s.Twin.Boot(ctx) }) != nil {
+		return false, nil
+	}
+	p.forgo(sides[0].Twin.Unstarted(), sides[1].Twin.Unstarted())
+	if both(sides, func(s *side) error { return s.Twin.Recheck(ctx, p.idle) }) != nil {
 		return false, nil
 	}
 	if difference := lifecycle.Difference(*sides[0].provisioning, *sides[1].provisioning); difference != "" {
@@ -79,6 +84,7 @@ func (p *proof) trial(ctx context.Context, c record.Claim, repeat int, more bool
 	first := !p.driven
 	p.driven = true
 	return true, both(sides, func(s *side) error {
+		s.Idle = p.idle
 		s.Twin.Drive()
 		s.stepTime = s.Drive(ctx, c.Plan)
 		s.Twin.Collect()
@@ -90,6 +96,24 @@ func (p *proof) trial(ctx context.Context, c record.Claim, repeat int, more bool
 		}
 		return nil
 	})
+}
+
+// forgo does without the optional services that failed on both twins, for the
+// rest of the run, and says why.
+func (p *proof) forgo(base, head map[string]lifecycle.Postmortem) {
+	for _, name := range p.env.StartOrder() {
+		_, failedOnBase := base[name]
+		last, failedOnHead := head[name]
+		if !failedOnBase || !failedOnHead {
+			continue
+		}
+		p.idle = append(p.idle, name)
+		message := fmt.Sprintf("The optional service %s starts on neither twin, so only tests were run. Mend it or remove it.", name)
+		if printed := strings.TrimSpace(cmp.Or(last.Stderr, last.Stdout)); printed != "" {
+			message += fmt.Sprintf(" It last printed: %.300s", printed[strings.LastIndexByte(printed, '\n')+1:])
+		}
+		p.report([]record.Finding{{Rule: "idle-service", Level: record.Warning, Path: config.EnvPath, Line: last.Line, Message: message}})
+	}
 }
 
 func (p *proof) planInputs(c record.Claim) (map[string][]byte, error) {
@@ -116,12 +140,12 @@ func (p *proof) launch(c record.Claim, which lifecycle.Side, base *change.Tree, 
 		}
 		return p.diff.Head.Read(name)
 	}
-	own, optional := p.diff.Head, []string(nil)
+	own, added := p.diff.Head, []string(nil)
 	if which == lifecycle.Base {
-		own, optional = base, p.newServices(base)
+		own, added = base, p.newServices(base)
 	}
 	s.Twin = p.world.Twin(sandbox.Launch{
-		Side: which, Layers: p.layers(c, base, own, inputs), Optional: optional,
+		Side: which, Layers: p.layers(c, base, own, inputs), New: added, Idle: p.idle,
 		Setup:  p.needsSetup(base) || p.needsSetup(p.diff.Head),
 		Tools:  sandbox.Tools{Files: p.kit.Files, Prepare: p.kit.Prepare, Environ: p.kit.Environ},
 		Grants: sandbox.Grants{Variables: p.req.Variables, Secrets: p.req.Secrets, Fork: p.req.Fork != ""},

@@ -26,6 +26,8 @@ type supervisor struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
+	// settled is set once the twins have agreed on which services they lack.
+	settled bool
 }
 
 // service is one declared process. The supervisor's goroutine for it owns the
@@ -37,6 +39,8 @@ type service struct {
 	log     *processLog
 	starts  int
 	missing bool
+	// failure is why a missing service did not start.
+	failure *lifecycle.BootFailure
 	history []string
 	// ended is closed when the current process has gone.
 	ended chan struct{}
@@ -52,7 +56,7 @@ func supervise(t *Twin) (*supervisor, error) {
 	s := &supervisor{twin: t}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	for _, name := range env.StartOrder() {
-		svc := &service{Service: env.Services[name], name: name}
+		svc := &service{Service: env.Services[name], name: name, missing: slices.Contains(t.launch.Idle, name)}
 		var ok bool
 		if svc.signal, ok = strongestSignal(t, svc); !ok {
 			return s, Blocked(lifecycle.NoReadinessSignal, svc.Line, "the service %s declares neither a readiness signal nor a port", name)
@@ -96,8 +100,8 @@ func (s *supervisor) awaitReady(ctx context.Context) error {
 				}
 			}
 			err := s.bringUp(groupCtx, svc)
-			if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok && groupCtx.Err() == nil && slices.Contains(s.twin.launch.Optional, svc.name) {
-				svc.missing, err = true, nil
+			if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok && groupCtx.Err() == nil && (s.isNew(svc) || svc.Optional && !s.settled) {
+				svc.missing, svc.failure, err = true, failure, nil
 				s.report(svc, lifecycle.Absent, failure.Message)
 			}
 			if err == nil {
@@ -253,16 +257,43 @@ func (s *supervisor) failure(f *lifecycle.BootFailure) *lifecycle.BootFailure {
 		if svc.starts == 0 {
 			continue
 		}
-		exit, _ := svc.ending()
-		p := svc.log.postmortem(svc.name, svc.Run, svc.Line, exit)
-		p.Restarts, p.Awaited, p.Readiness = svc.starts-1, svc.signal.words, svc.history
-		if f.Line == svc.Line || f.Line == svc.readyLine() {
+		if p := svc.postmortem(); f.Line == svc.Line || f.Line == svc.readyLine() {
 			f.Processes = slices.Insert(f.Processes, 0, p)
 		} else {
 			f.Processes = append(f.Processes, p)
 		}
 	}
 	return f
+}
+
+func (svc *service) postmortem() lifecycle.Postmortem {
+	exit, _ := svc.ending()
+	p := svc.log.postmortem(svc.name, svc.Run, svc.Line, exit)
+	p.Restarts, p.Awaited, p.Readiness = svc.starts-1, svc.signal.words, svc.history
+	return p
+}
+
+func (s *supervisor) isNew(svc *service) bool { return slices.Contains(s.twin.launch.New, svc.name) }
+
+func (s *supervisor) unstarted() map[string]lifecycle.Postmortem {
+	found := map[string]lifecycle.Postmortem{}
+	for _, svc := range s.services {
+		if svc.Optional && svc.failure != nil {
+			found[svc.name] = svc.postmortem()
+		}
+	}
+	return found
+}
+
+// settle returns the failure of a service that this twin has no excuse to lack.
+func (s *supervisor) settle(idle []string) *lifecycle.BootFailure {
+	s.settled = true
+	for _, svc := range s.services {
+		if svc.failure != nil && !s.isNew(svc) && !slices.Contains(idle, svc.name) {
+			return s.failure(svc.failure)
+		}
+	}
+	return nil
 }
 
 func (s *supervisor) absent(name string) bool {

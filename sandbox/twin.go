@@ -27,8 +27,9 @@ type Launch struct {
 	// Setup runs the setup commands again, because the change edits their inputs.
 	Setup  bool
 	Grants Grants
-	// Optional names the services that this twin may turn out not to have.
-	Optional []string
+	// New names the services that this twin may turn out not to have, and Idle
+	// the optional ones that an earlier pair of twins could not start.
+	New, Idle []string
 	// Report and OnCall are called from several goroutines.
 	Report func(lifecycle.Event)
 	OnCall func(egress.Call)
@@ -84,9 +85,17 @@ func (t *Twin) enter(next lifecycle.State) {
 	t.state, t.since = next, now
 }
 
+// Unstarted gives the optional services that Boot could not start, by name.
+func (t *Twin) Unstarted() map[string]lifecycle.Postmortem { return t.services.unstarted() }
+
 // Recheck probes every service once more, going back to starting if one is no
-// longer healthy. Its error is as Boot's.
-func (t *Twin) Recheck(ctx context.Context) error {
+// longer healthy. Only the idle services, which the other twin lacks too, may
+// have stayed unstarted. Its error is as Boot's.
+func (t *Twin) Recheck(ctx context.Context, idle []string) error {
+	if failure := t.services.settle(idle); failure != nil {
+		t.enter(lifecycle.AppStarting)
+		return t.advance(ctx, stage{lifecycle.Ready, failure.Reason, func(context.Context) error { return failure }})
+	}
 	for round := 0; !t.services.healthy(ctx); round++ {
 		t.enter(lifecycle.AppStarting)
 		err := t.advance(ctx, stage{lifecycle.Ready, lifecycle.ReadinessTimeout, func(ctx context.Context) error {
@@ -136,7 +145,7 @@ func (t *Twin) Spent() time.Duration { return time.Duration(t.spent.Load()) }
 // Patience scales a timeout to the twin's isolation.
 func (t *Twin) Patience(d time.Duration) time.Duration { return t.world.Patience(d) }
 
-// Absent reports whether an optional service could not be started.
+// Absent reports whether a service could not be started.
 func (t *Twin) Absent(service string) bool { return t.services.absent(service) }
 
 // Down says which service has died since driving began, if one has.

@@ -16,6 +16,7 @@ import (
 const (
 	workspace = "/work"
 	webPort   = 8000
+	testKey   = "only-for-tests-and-long-enough-to-pass-a-check-of-its-length"
 )
 
 // addApplication declares the datastores, variables and services. For the
@@ -39,8 +40,9 @@ func (d *draft) addApplication(ctx context.Context, pythons []*pythonProject, no
 	d.services = d.readProcfile()
 	if len(d.services) == 0 {
 		d.services = conventional
-	} else if len(conventional) > 1 && d.services[0].port != 0 && !migrates.MatchString(d.services[0].run) {
-		d.services = slices.Insert(d.services, 0, conventional[0])
+	} else {
+		migrated := d.services[0].port == 0 || migrates.MatchString(d.services[0].run)
+		d.services = append(slices.DeleteFunc(conventional, func(s service) bool { return s.port != 0 || s.name == "migrate" && migrated }), d.services...)
 	}
 	if len(d.services) == 0 {
 		for _, server := range compose.servers {
@@ -136,7 +138,7 @@ func (d *draft) addVariables(composed map[string]string, configuration []string,
 		case value != "":
 			d.env[name] = strings.ReplaceAll(value, "${", "$${")
 		case name == "SECRET_KEY" || name == "DJANGO_SECRET_KEY":
-			d.env[name] = "only-for-tests"
+			d.env[name] = testKey
 		}
 	}
 	connected := strings.Join(slices.Collect(maps.Values(d.env)), " ")

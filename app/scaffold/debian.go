@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -21,11 +22,15 @@ type Index struct {
 	// providers the package behind each virtual name.
 	bySource  map[string][]string
 	providers map[string]string
+	// recommends lists the python3- packages that each package can use but does not need.
+	recommends map[string][]string
 }
+
+var pythonPackage = regexp.MustCompile(`(?:^|, )(python3-[\w.+-]+)`)
 
 // ParseIndex reads stanzas in the format of apt's Packages files.
 func ParseIndex(packages string) *Index {
-	index := &Index{map[string]string{}, map[string][]string{}, map[string]string{}}
+	index := &Index{map[string]string{}, map[string][]string{}, map[string]string{}, map[string][]string{}}
 	for stanza := range strings.SplitSeq(packages, "\n\n") {
 		value := func(key string) string {
 			_, rest, _ := strings.Cut("\n"+stanza, "\n"+key+": ")
@@ -42,6 +47,9 @@ func ParseIndex(packages string) *Index {
 		index.versions[name] = versionNumber.FindString(version)
 		if source, _, _ := strings.Cut(value("Source"), " "); strings.HasPrefix(name, "python3-") {
 			index.bySource[source] = append(index.bySource[source], name)
+		}
+		for _, match := range pythonPackage.FindAllStringSubmatch(value("Recommends"), -1) {
+			index.recommends[name] = append(index.recommends[name], match[1])
 		}
 		for provided := range strings.SplitSeq(value("Provides"), ", ") {
 			provided, _, _ = strings.Cut(provided, " ")
@@ -77,12 +85,29 @@ func (x *Index) find(name string) string {
 	return best
 }
 
+// extras returns what a package needs for a requirement's extras. An extra is most
+// often named for the library that it adds; any other is among those recommended.
+func (x *Index) extras(name string, extras []string) (packages []string) {
+	for _, extra := range extras {
+		if extra == "crypto" {
+			extra = "cryptography"
+		}
+		if library := x.find(normalise(extra)); library != "" {
+			packages = append(packages, library)
+		} else {
+			packages = append(packages, x.recommends[name]...)
+		}
+	}
+	return slices.DeleteFunc(packages, func(name string) bool { return x.versions[name] == "" })
+}
+
 // irregularPackage covers the names that follow neither of Debian's rules.
 func irregularPackage(name string) string {
 	return map[string]string{
-		"attrs": "python3-attr", "django-filter": "python3-django-filters", "flit-core": "flit",
+		"attrs": "python3-attr", "cython": "cython3", "django-filter": "python3-django-filters", "flit-core": "flit",
 		"gitpython": "python3-git", "gunicorn": "gunicorn", "mysqlclient": "python3-mysqldb",
 		"pycryptodomex": "python3-pycryptodome", "pysocks": "python3-socks", "pytz": "python3-tz",
+		"msgpack-python": "python3-msgpack", "python-memcached": "python3-memcache",
 		"pytest-freezer": "python3-pytest-freezegun", "pyzmq": "python3-zmq", "uvicorn": "uvicorn",
 	}[name]
 }

@@ -125,10 +125,12 @@ func (d *draft) django(p *pythonProject) (services []service, configuration []st
 			d.addSQLite(dir, text)
 		}
 	}
-	return []service{
-		{"migrate", manage + " migrate --noinput", dir, 0},
-		{"web", fmt.Sprintf("%s runserver --noreload %d", manage, webPort), dir, webPort},
-	}, configuration
+	services = []service{{"migrate", manage + " migrate --noinput", dir, 0}}
+	// Without its manifest, this storage fails every page that names a static file.
+	if strings.Contains(text, "ManifestStaticFilesStorage") {
+		services = append(services, service{"static", manage + " collectstatic --noinput", dir, 0})
+	}
+	return append(services, service{"web", fmt.Sprintf("%s runserver --noreload %d", manage, webPort), dir, webPort}), configuration
 }
 
 func (d *draft) addSQLite(dir, settings string) {

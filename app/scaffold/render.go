@@ -138,13 +138,15 @@ func (d *draft) renderApplication(w *writer) {
 		w.variables(1, d.env)
 	}
 	if len(d.services) > 0 {
-		w.section("services", "A health endpoint, as in ready: {http: /health}, is a surer signal than an open port.")
+		w.section("services", "These are guesses, so they are optional: if one starts on neither twin, the tests still run. "+
+			"A health endpoint, as in ready: {http: /health}, is a surer signal than an open port.")
 	}
 	first := ""
 	for _, s := range d.services {
 		w.line(1, "%s:", s.name)
 		w.value(2, "run", s.run)
 		w.value(2, "dir", s.dir)
+		w.line(2, "optional: true")
 		if first != "" {
 			w.line(2, "depends_on: [%s]", first)
 		}

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -20,9 +21,9 @@ var (
 	comparison      = regexp.MustCompile(`(\w+)\s*([<>=!~]+)\s*["']([^"']*)["']`)
 	// devTool matches what a development group holds that no test needs, and
 	// the plugins that would reorder tests or only decorate their output.
-	devTool = regexp.MustCompile(`^(bandit|black|build|bump.*|codecov|coveralls|django-debug-toolbar|django-stubs|flake8.*|flit.*|furo|hatch|ipdb|ipython|isort|` +
+	devTool = regexp.MustCompile(`^(bandit|black|build|bump.*|codecov|coveralls|django-debug-toolbar|django-stubs|djade|djhtml|djlint|flake8.*|flit.*|furo|git-changelog|hatch|ipdb|ipython|isort|` +
 		`mkdocs.*|mypy|myst-parser|nox|pip|pip-tools|pre-commit.*|pycodestyle|pydocstyle|pyflakes|pylint.*|pyright|pytest-(randomly|sugar)|` +
-		`ruff|.*sphinx.*|towncrier|tox.*|twine|types-.*|uv)$`)
+		`ruff|.*sphinx.*|tbump|towncrier|tox.*|twine|types-.*|uv|vermin|zest-releaser)$`)
 )
 
 func normalise(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
@@ -69,4 +70,12 @@ func (r requirement) suits(version string) bool {
 		return len(major) == calendarVersion || major == leading(version, 1)
 	}
 	return allows(r.versions, version)
+}
+
+// majorGap is how far a version is from the first that the requirement names. It
+// stops at two, since some libraries raise their major version every year.
+func (r requirement) majorGap(version string) int {
+	wanted, _ := strconv.Atoi(leading(versionNumber.FindString(r.versions), 1))
+	has, _ := strconv.Atoi(leading(version, 1))
+	return min(2, max(wanted-has, has-wanted))
 }

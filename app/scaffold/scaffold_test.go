@@ -30,6 +30,10 @@ Package: python3-pil
 Source: pillow (11.1.0-5)
 Version: 11.1.0-5
 
+Package: python3-bleach
+Version: 6.2.0-1
+Recommends: python3-tomli (>= 1), python3-withdrawn, fonts-dejavu
+
 Package: python3-flaskext.wtf
 Provides: python3-flask-wtf (= 1.2.2)
 Version: 1.2.2-1
@@ -182,6 +186,28 @@ func TestGeneratedVersionNeedsTheBackend(t *testing.T) {
 	contains(t, strings.Join(d.Image.Packages, " "), "python3-flaskext.wtf", "python3-hypothesis", "python3-setuptools")
 }
 
+func TestAnExtraBringsWhatDebianRecommends(t *testing.T) {
+	for requirement, want := range map[string]string{"bleach": "python3-bleach", "bleach[css]": "python3-bleach python3-tomli"} {
+		d := draftOf(t, true, files{"requirements.txt": requirement, "a.py": ""})
+		equal(t, d.Image.Packages, strings.Fields("python-is-python3 python3 "+want))
+	}
+}
+
+func TestTheNearerMajorVersionOutweighsAMissingLibrary(t *testing.T) {
+	index := func(ctx context.Context, release string) (*Index, error) {
+		index, err := indexOf(ctx, release)
+		if release == trixie {
+			delete(index.versions, "python3-colorama")
+		}
+		return index, err
+	}
+	result, err := attempt(t, files{"requirements.txt": "django>=5.2\ncolorama", "a.py": ""}, Options{Debian: true, Index: index})
+	if err != nil {
+		t.Fatal(err)
+	}
+	contains(t, string(result.Text), "debian: trixie")
+}
+
 func TestNamesAreGuessedAloudWithoutAnIndex(t *testing.T) {
 	result, err := attempt(t, library, Options{Debian: true, Index: func(context.Context, string) (*Index, error) {
 		return nil, errors.New("no apt")
@@ -221,7 +247,7 @@ services:
 		values[name] = strings.ReplaceAll(v.Value, "datastores.pg.", "")
 	}
 	equal(t, values, map[string]string{
-		"DB_HOST": "${host}", "MODE": "a b", "REGION": "placeholder", "SECRET_KEY": "only-for-tests",
+		"DB_HOST": "${host}", "MODE": "a b", "REGION": "placeholder", "SECRET_KEY": testKey,
 		"REPORTS": "postgresql+psycopg://${user}:${password}@${host}:${port}/${database}",
 	})
 	contains(t, d.setup, "echo /work/site ")
@@ -233,7 +259,10 @@ func TestDjangoWithSQLite(t *testing.T) {
 	d := draftOf(t, true, files{
 		"manage.py":     `os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'a.settings')`,
 		"a/settings.py": `D = {"ENGINE": "django.db.backends.sqlite3", "NAME": BASE_DIR / "db.sqlite3"}`,
+		"b/settings.py": `STATICFILES_STORAGE = "whitenoise.storage.CompressedManifestStaticFilesStorage"`,
 	})
+	equal(t, d.StartOrder(), []string{"migrate", "static", "web"})
+	equal(t, d.Services["web"].Optional, true)
 	equal(t, d.Datastores["db"].Path, "db.sqlite3")
 }
 

@@ -33,6 +33,9 @@ type Driver struct {
 	Env  *config.Env
 	// ReadFile gives a plan's input, or a file of HEAD.
 	ReadFile func(path string) ([]byte, error)
+	// Idle names the services that both twins lack. Any step but a suite of tests
+	// may depend on them.
+	Idle []string
 
 	// steps holds each step's last observation before redaction, to carry values from.
 	steps map[string]record.Entry
@@ -100,6 +103,9 @@ func (d *Driver) attempt(ctx context.Context, step config.Step, attempt int) (o 
 	}
 	if d.halted != nil {
 		return record.Observation{Missing: d.halted.Error()}
+	}
+	if len(d.Idle) > 0 && step.Tests == nil {
+		return record.Observation{Missing: "the service " + d.Idle[0] + " starts on neither twin"}
 	}
 	if service := serviceOf(step); d.Twin.Absent(service) {
 		return record.Observation{Absent: service}

@@ -64,7 +64,7 @@ type Variable struct {
 // Health is a process's condition.
 type Health string
 
-// The conditions. Absent is a service that only HEAD can start, on BASE.
+// The conditions. Absent is a new or optional service that could not start.
 const (
 	Started   Health = "started"
 	Healthy   Health = "healthy"
