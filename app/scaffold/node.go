@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"certus/config"
 )
 
 // nodeProject is a folder with a package.json.
@@ -178,7 +180,7 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 		install = "npm ci"
 	}
 	if tools := d.unusedTools(p); len(tools) > 0 && !builds {
-		d.setup = append(d.setup, command{inDir(p.dir, "npm pkg delete "+strings.Join(tools, " ")), "No test loads these, and they are slow to install."})
+		d.setup = append(d.setup, command{inDir(p.dir, "npm pkg delete "+strings.Join(tools, " ")), "No test loads these, and they are slow to install. Take out any that a test comes to need."})
 	}
 	return "npm", install + " --ignore-scripts --no-audit --no-fund"
 }
@@ -186,16 +188,23 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 var lintTool = regexp.MustCompile(`^(@?(typescript-)?eslint[\w/-]*|@?commitlint[\w/-]*|@biomejs/biome|(neo)?standard|xo|prettier[\w-]*|` +
 	`husky|pre-commit|lint-staged|tsd|tstyche|typedoc[\w-]*|@?semantic-release[\w/-]*|release-it|@changesets/cli)$`)
 
-// unusedTools names, as npm pkg does, the linters and release tools that no source loads.
+// unusedTools names, as npm pkg does, the development dependencies that no source
+// or test names. Most runners load plugins that nothing names, so under those
+// only linters and release tools go.
 func (d *draft) unusedTools(p *nodeProject) (keys []string) {
-	loaded := map[string]bool{}
-	for _, file := range d.repo.under(p.dir, func(file string) bool { return isJavaScript(file) && isSource(file) && !toolConfig.MatchString(file) }) {
+	bare := p.server() == "" && !d.isWorkspace(p) && slices.ContainsFunc(d.suites, func(s config.Suite) bool {
+		return s.Dir == p.dir && s.Runner == config.NodeTest && s.Run == "" && len(s.Env) == 0
+	})
+	loaded := map[string]bool{"patch-package": true}
+	for _, file := range d.repo.under(p.dir, func(file string) bool {
+		return isJavaScript(file) && (isSource(file) || testSource.MatchString(file)) && !toolConfig.MatchString(file)
+	}) {
 		for _, match := range packageName.FindAllStringSubmatch(d.repo.text(file), -1) {
 			loaded[match[1]] = true
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.DevDependencies)) {
-		if lintTool.MatchString(name) && !loaded[name] {
+		if (lintTool.MatchString(name) || bare && plainName.MatchString(name)) && !loaded[name] {
 			keys = append(keys, "devDependencies."+name)
 		}
 	}
@@ -204,6 +213,7 @@ func (d *draft) unusedTools(p *nodeProject) (keys []string) {
 
 var (
 	packageName = regexp.MustCompile(`["']((?:@[\w-]+/)?[\w-]+)["'/]`)
+	plainName   = regexp.MustCompile(`^(@[\w-]+/)?[\w-]+$`)
 	// toolConfig matches files, such as eslint.config.js, that no test loads.
 	toolConfig = regexp.MustCompile(`(\.config|rc|\.d|\.test-d)\.\w+$`)
 	builtPath  = regexp.MustCompile(`(?:^|[\s"'/])((?:dist|build|lib|out)/)`)

@@ -322,16 +322,23 @@ func TestNodeRunners(t *testing.T) {
 func TestNodeInstallsWhatTheTestsNeed(t *testing.T) {
 	tree := files{
 		"package.json": `{"main": "dist/a.js",
-			"scripts": {"test": "node --test", "build": "tsc"}, "devDependencies": {"sinon": "1", "eslint": "9"}}`,
-		"package-lock.json": "{}",
-		"eslint.config.js":  "import 'eslint'",
-		"test/a.js":         "import a from '../src/a.js'",
+			"scripts": {"test": "node --test", "build": "tsc"}, "devDependencies": {"sinon": "1", "eslint": "9", "lodash.merge": "4"}}`,
+		"package-lock.json":  "{}",
+		"test/fixtures/b.js": "require('sinon')",
+		"eslint.config.js":   "import 'eslint'",
+		"test/a.js":          "import a from '../src/a.js'",
 	}
 	d := draftOf(t, true, tree)
 	equal(t, d.setup, "npm pkg delete devDependencies.eslint\nnpm ci --ignore-scripts --no-audit --no-fund\n")
 	equal(t, d.build, "")
 
 	tree["test/a.js"] = "require('eslint/use-at-your-own-risk')"
+	equal(t, draftOf(t, true, tree).setup, "npm ci --ignore-scripts --no-audit --no-fund\n")
+
+	// Only a bare node --test loads nothing unnamed.
+	delete(tree, "test/fixtures/b.js")
+	contains(t, draftOf(t, true, tree).setup, "npm pkg delete devDependencies.sinon\n")
+	tree["package.json"] = strings.Replace(tree["package.json"], "node --test", "jest", 1)
 	equal(t, draftOf(t, true, tree).setup, "npm ci --ignore-scripts --no-audit --no-fund\n")
 
 	tree["test/a.js"] = "const a = require('..')"
