@@ -5,13 +5,14 @@ TAGS := libvirt_dlopen
 TEST := go test -p 2 -timeout 60m
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 BRANCH ?= verified
+FUZZTIME ?= 1m
 WEED ?= $(CURDIR)/.tools/seaweedfs/bin/weed
 # The fleet's tests need an S3 server. Debian has none, so it comes from conda-forge.
 S3 := $(if $(wildcard $(WEED))$(shell command -v micromamba),$(WEED))
 FLEET := $(if $(S3),s3)
 export CERTUS_TEST_WEED := $(WEED)
 
-.PHONY: build demo test test-short test-long bench lint deps test-deps bin/certus bin/certus-guest
+.PHONY: build demo test test-short test-long fuzz bench lint deps test-deps bin/certus bin/certus-guest
 
 build: bin/certus
 
@@ -46,6 +47,11 @@ test-long: test-deps $(WEED)
 $(WEED):
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or set WEED to SeaweedFS's weed program." >&2; exit 1; }
 	micromamba create -y -q -p $(CURDIR)/.tools/seaweedfs -c conda-forge seaweedfs
+
+# go test fuzzes one target at a time.
+fuzz: deps
+	grep -rHo --include='*_test.go' '^func Fuzz\w*' . | while IFS=': ' read -r file _ name; do \
+		go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$${file%/*}" </dev/null || exit; done
 
 bench: test-deps
 	go test -p 1 -timeout 2h -tags $(TAGS) -run '^$$' -bench . -benchtime 1x ./...

@@ -34,7 +34,7 @@ type scenario struct {
 	req                engine.Request
 }
 
-func (s scenario) request(t *testing.T) engine.Request {
+func (s scenario) request(t testing.TB) engine.Request {
 	t.Helper()
 	repo := changetest.New(t)
 	base := files{".certus/env.yaml": s.env, ".certus/policy.yaml": "repeats: 1\n", "greeting.txt": "old"}
@@ -53,12 +53,12 @@ func (s scenario) request(t *testing.T) engine.Request {
 	return s.req
 }
 
-func (s scenario) prove(t *testing.T, e *engine.Engine, want record.Status) *engine.Result {
+func (s scenario) prove(t testing.TB, e *engine.Engine, want record.Status) *engine.Result {
 	t.Helper()
 	return expect(t, enginetest.Prove(t, e, s.request(t)), want)
 }
 
-func expect(t *testing.T, r *engine.Result, want record.Status) *engine.Result {
+func expect(t testing.TB, r *engine.Result, want record.Status) *engine.Result {
 	t.Helper()
 	if r.Verdict.Status != want {
 		var reasons []string

@@ -49,7 +49,7 @@ func TestParseCommand(t *testing.T) {
 // TestRecordedPayloads reads payloads that other projects recorded. They are
 // not Certus's to distribute, so they are found beside the repository.
 func TestRecordedPayloads(t *testing.T) {
-	const dir, secret = "../../shared/webhooks", "secret"
+	const dir = "../../shared/webhooks"
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		t.Skip(dir + " is absent")
 	}
@@ -98,25 +98,7 @@ func TestRecordedPayloads(t *testing.T) {
 			for old, replacement := range c.edit {
 				body = []byte(strings.ReplaceAll(string(body), old, replacement))
 			}
-			var platform scm.Platform
-			switch scm.Kind(filepath.Dir(c.file)) {
-			case scm.GitHub:
-				platform, err = github.New(github.Options{AppID: c.app, PrivateKey: githubtest.New(t).Options().PrivateKey, WebhookSecret: secret})
-			case scm.GitLab:
-				platform, err = gitlab.New(gitlab.Options{Token: "token", WebhookSecret: secret})
-			case scm.Bitbucket:
-				platform, err = bitbucket.New(bitbucket.Options{Token: "token", WebhookSecret: secret})
-			case scm.Azure:
-				platform, err = azure.New(azure.Options{URL: "https://azure.example.com/org", Token: "token", WebhookSecret: secret})
-			}
-			if err != nil {
-				t.Fatal(err)
-			}
-			signature := fmt.Sprintf("sha256=%x", scmtest.Sign([]byte(secret), body))
-			event, err := platform.Parse(scmtest.Header(
-				"X-GitHub-Event", c.event, "X-GitHub-Delivery", "1", "X-Hub-Signature-256", signature,
-				"X-Gitlab-Event", c.event, "X-Gitlab-Token", secret, "X-Event-Key", c.event, "X-Hub-Signature", signature,
-				"Authorization", string(rest.Basic("", secret))), body)
+			event, err := receiver(t, scm.Kind(filepath.Dir(c.file)), c.app)(c.event, body)
 			got := strings.TrimSpace(fmt.Sprintf("%s %s %d %.7s", event.Effect, event.Ref.Repository.Name, event.Ref.Number, event.Head))
 			if event.Command != nil {
 				got += " by " + event.Sender.Login
@@ -125,5 +107,32 @@ func TestRecordedPayloads(t *testing.T) {
 				t.Errorf("got %q, %v; want %q", got, err, c.want)
 			}
 		})
+	}
+}
+
+// receiver returns a function that has a platform's client parse an authentic delivery.
+func receiver(t testing.TB, kind scm.Kind, app int64) func(event string, body []byte) (scm.Event, error) {
+	const secret = "secret"
+	var platform scm.Platform
+	var err error
+	switch kind {
+	case scm.GitHub:
+		platform, err = github.New(github.Options{AppID: app, PrivateKey: githubtest.New(t).Options().PrivateKey, WebhookSecret: secret})
+	case scm.GitLab:
+		platform, err = gitlab.New(gitlab.Options{Token: "token", WebhookSecret: secret})
+	case scm.Bitbucket:
+		platform, err = bitbucket.New(bitbucket.Options{Token: "token", WebhookSecret: secret})
+	case scm.Azure:
+		platform, err = azure.New(azure.Options{URL: "https://azure.example.com/org", Token: "token", WebhookSecret: secret})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(event string, body []byte) (scm.Event, error) {
+		signature := fmt.Sprintf("sha256=%x", scmtest.Sign([]byte(secret), body))
+		return platform.Parse(scmtest.Header(
+			"X-GitHub-Event", event, "X-GitHub-Delivery", "1", "X-Hub-Signature-256", signature,
+			"X-Gitlab-Event", event, "X-Gitlab-Token", secret, "X-Event-Key", event, "X-Hub-Signature", signature,
+			"Authorization", string(rest.Basic("", secret))), body)
 	}
 }

@@ -66,10 +66,15 @@ type report struct {
 	root   string
 	cases  []testCase
 	byName map[string]int
-	seen   map[string]int
-	units  map[string]unitState
+	// seen counts the repeats of each name.
+	seen  map[string]int
+	units map[string]unitState
 	// gap says why the report cannot be taken as the whole story.
 	gap string
+}
+
+func newReport() *report {
+	return &report{byName: map[string]int{}, seen: map[string]int{}, units: map[string]unitState{}}
 }
 
 func (r *report) add(c testCase) {
@@ -77,8 +82,9 @@ func (r *report) add(c testCase) {
 		r.gap = fmt.Sprintf("the report has over %d tests", MaxCases)
 		return
 	}
-	if r.seen[c.name]++; r.seen[c.name] > 1 {
-		c.name = fmt.Sprintf("%s #%d", c.name, r.seen[c.name])
+	for given := c.name; r.result(c.name) != absent; {
+		r.seen[given]++
+		c.name = fmt.Sprintf("%s #%d", given, r.seen[given]+1)
 	}
 	c.message = brief(c.message)
 	r.byName[c.name] = len(r.cases)
@@ -132,7 +138,7 @@ func (r *report) troubled() bool {
 
 // readReport reads one twin's run of a suite. Whatever is wrong with it becomes its gap.
 func readReport(sel record.SuiteSelection, twin *record.Twin, blobs record.Blobs) *report {
-	r := &report{byName: map[string]int{}, seen: map[string]int{}, units: map[string]unitState{}}
+	r := newReport()
 	ob := twin.Steps[sel.Step].Observation
 	switch {
 	case ob == nil:

@@ -175,3 +175,20 @@ func TestWhatCannotBeParsedIsUnplaced(t *testing.T) {
 		}
 	}
 }
+
+// FuzzCompare checks that no edit upsets the comparison, and that a file which
+// is the same in both versions reaches no test.
+func FuzzCompare(f *testing.F) {
+	f.Add("class TestA:\n  def test_a(self): assert f(CASES)\n", "CASES = [1]\n@mark('x', CASES)\ndef test_b(x): pass\n")
+	f.Add("describe('a', () => { it.each([1])('b', () => f()) })\n", "for (const c of cases) test(`a ${c}`, async t => { t.test('b') })\n")
+	f.Add("package a\nfunc TestA(t *testing.T) { t.Run(\"b\", f) }\n", "package a\nvar cases = []int{1}\nfunc ExampleA() {}\n")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		for _, name := range []string{"test_a.py", "a.test.ts", "a_test.go", "a.sh"} {
+			of := func(text string) *File { return Parse(t.Context(), name, []byte(text)) }
+			Compare([]Versions{{of(before), of(after)}})
+			if reached := spell(Compare([]Versions{{of(after), of(after)}})); reached != "" {
+				t.Errorf("%s: no change reaches %s", name, reached)
+			}
+		}
+	})
+}
