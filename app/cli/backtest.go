@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 
+	"certus/app/scaffold"
 	"certus/config"
 	"certus/engine"
 	"certus/engine/change"
@@ -24,6 +25,7 @@ type backtestCommand struct {
 	Commits []string `arg:"" optional:"" name:"commit" help:"Prove these commits, in place of the last ones."`
 	Last    *int     `placeholder:"N" help:"Prove the last N first-parent commits (10 by default)."`
 	Head    string   `default:"HEAD" placeholder:"REV" help:"Count back from this commit."`
+	Draft   string   `enum:",oci,debian" default:"" placeholder:"IMAGE" help:"Draft each commit's env.yaml from its own files, as init --image oci or debian would."`
 	JSON    bool     `help:"Print the verdicts and totals as JSON."`
 	changeFlags
 	engineFlags
@@ -33,6 +35,8 @@ func (c *backtestCommand) Validate() error {
 	switch {
 	case c.Last != nil && len(c.Commits) > 0:
 		return errors.New("give --last or name commits, not both")
+	case c.Draft != "" && c.Env != "":
+		return errors.New("give --draft or --env, not both")
 	case c.Last != nil && *c.Last < 1:
 		return fmt.Errorf("--last must be at least 1, not %d", *c.Last)
 	}
@@ -60,9 +64,15 @@ func (c *backtestCommand) Run(ctx context.Context, term terminal) error {
 	}
 
 	var report backtestReport
+	drafting := draftOptions(term, c.Draft)
 	for i, commit := range commits {
 		if !c.Quiet {
 			rowf(term.err, "commit %d of %d: %.10s %s", i+1, len(commits), commit.SHA, commit.Subject)
+		}
+		if c.Draft != "" && len(commit.Parents) > 0 {
+			if req.Env, err = draftAt(ctx, repo, commit.SHA, drafting); err != nil {
+				return fmt.Errorf("commit %.10s: %w", commit.SHA, err)
+			}
 		}
 		outcome, err := c.proveCommit(ctx, term, req, commit, present)
 		if err != nil {
@@ -128,6 +138,18 @@ func (c *backtestCommand) presentEnv(ctx context.Context, repo *change.Repo, req
 	return text, err
 }
 
+func draftAt(ctx context.Context, repo *change.Repo, commit string, options scaffold.Options) ([]byte, error) {
+	tree, err := repo.Tree(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	draft, err := scaffold.Draft(ctx, scaffold.Of(tree.Paths(), tree.Read), options)
+	if err != nil {
+		return nil, err
+	}
+	return draft.Text, nil
+}
+
 func (c *backtestCommand) proveCommit(ctx context.Context, term terminal, req engine.Request, commit change.Commit, present []byte) (backtestCommit, error) {
 	outcome := backtestCommit{Commit: commit.SHA, Subject: commit.Subject, Status: backtestSkipped}
 	if len(commit.Parents) == 0 {
@@ -142,7 +164,7 @@ func (c *backtestCommand) proveCommit(ctx context.Context, term terminal, req en
 	}
 	switch {
 	case errors.Is(err, engine.ErrNoEnv):
-		return outcome, fmt.Errorf("there is no %s; run `certus init`, or pass --env", config.EnvPath)
+		return outcome, fmt.Errorf("there is no %s; run `certus init`, or pass --env or --draft", config.EnvPath)
 	case errors.Is(err, engine.ErrSkipped), errors.Is(err, change.ErrTooLarge):
 		outcome.Reason = err.Error()
 	case err != nil:

@@ -3,6 +3,7 @@ package cli
 import (
 	"testing"
 
+	"certus/app/scaffold"
 	"certus/config"
 	"certus/engine/change/changetest"
 )
@@ -23,10 +24,29 @@ func TestBacktestWithoutARun(t *testing.T) {
 	run(1, "not both", "--last", "1", "HEAD")
 	run(1, `unknown revision "nowhere"`, "HEAD", "nowhere")
 	run(1, "run `certus init`, or pass --env")
+	run(1, "not both", "--draft", "oci", "--env", "env.yaml")
+	run(0, "2 commits: 2 SKIPPED", "--draft", "oci")
 	repo.Write(changetest.Files{config.EnvPath: "imag: {}"})
 	run(1, `did you mean "image"`)
 	repo.Write(changetest.Files{config.EnvPath: backtestEnv})
 	run(0, "2 commits: 2 SKIPPED")
 	run(0, "1 commit: 1 SKIPPED", "--last", "1")
 	run(0, "it has no parent", "HEAD~")
+}
+
+func TestEachCommitGetsTheDraftOfItsOwnFiles(t *testing.T) {
+	repo := changetest.New(t)
+	commits := map[config.Runner]string{}
+	for runner, script := range map[config.Runner]string{config.Jest: "jest", config.NodeTest: "node --test"} {
+		commits[runner] = repo.Commit(changetest.Files{"package.json": `{"scripts": {"test": "` + script + `"}}`})
+	}
+	for runner, commit := range commits {
+		text, err := draftAt(t.Context(), repo.Open(), commit, scaffold.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if env, err := config.ParseEnv("draft", text); err != nil || env.Tests[0].Runner != runner {
+			t.Errorf("want %s in %s (%v)", runner, text, err)
+		}
+	}
 }

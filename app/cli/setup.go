@@ -43,17 +43,7 @@ func (c *initCommand) Run(ctx context.Context, term terminal) error {
 	if err != nil {
 		return err
 	}
-	draft, err := scaffold.Draft(ctx, repo, scaffold.Options{
-		Debian: c.Image == "debian",
-		Index: func(ctx context.Context, release string) (*scaffold.Index, error) {
-			cache, err := cacheDir()
-			if err != nil {
-				return nil, err
-			}
-			fmt.Fprintf(term.err, "Reading Debian %s's package list\n", release)
-			return scaffold.AptIndex(ctx, cache, release)
-		},
-	})
+	draft, err := scaffold.Draft(ctx, repo, draftOptions(term, c.Image))
 	if err != nil {
 		return err
 	}
@@ -76,6 +66,19 @@ func (c *initCommand) Run(ctx context.Context, term terminal) error {
 	}
 	fmt.Fprintf(term.out, "Wrote %s\nTry it on recent commits: certus backtest --last 3 --env %s\n", target, config.EnvPath)
 	return nil
+}
+
+// draftOptions reads each release's package list once, however many drafts use it.
+func draftOptions(term terminal, image string) scaffold.Options {
+	indexes := map[string]*scaffold.Index{}
+	return scaffold.Options{Debian: image == "debian", Index: func(ctx context.Context, release string) (*scaffold.Index, error) {
+		cache, err := cacheDir()
+		if err == nil && indexes[release] == nil {
+			fmt.Fprintf(term.err, "Reading Debian %s's package list\n", release)
+			indexes[release], err = scaffold.AptIndex(ctx, cache, release)
+		}
+		return indexes[release], err
+	}}
 }
 
 type lintCommand struct {

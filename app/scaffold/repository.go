@@ -21,8 +21,24 @@ const (
 
 // Repository is the files that a guest would receive.
 type Repository struct {
-	tree  fs.FS
+	read  func(file string) ([]byte, error)
 	files []string
+}
+
+// Of is a repository of the files, which are sorted.
+func Of(files []string, read func(file string) ([]byte, error)) *Repository {
+	return &Repository{read, slices.DeleteFunc(files, installed.MatchString)}
+}
+
+func reader(tree fs.FS) func(string) ([]byte, error) {
+	return func(file string) ([]byte, error) {
+		f, err := tree.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		return io.ReadAll(io.LimitReader(f, maxFileRead))
+	}
 }
 
 // Open lists the files of tree, which is the folder dir. Those that git ignores
@@ -35,15 +51,15 @@ func Open(ctx context.Context, dir string, tree fs.FS) (*Repository, error) {
 	}
 	files := slices.DeleteFunc(strings.Split(string(list), "\x00"), func(file string) bool {
 		info, err := fs.Stat(tree, file)
-		return err != nil || !info.Mode().IsRegular() || installed.MatchString(file)
+		return err != nil || !info.Mode().IsRegular()
 	})
 	slices.Sort(files)
-	return &Repository{tree, slices.Compact(files)}, nil
+	return Of(slices.Compact(files), reader(tree)), nil
 }
 
 // walk lists a folder that git does not know.
 func walk(tree fs.FS) (*Repository, error) {
-	repo := &Repository{tree: tree}
+	repo := &Repository{read: reader(tree)}
 	err := fs.WalkDir(tree, ".", func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -88,12 +104,8 @@ func (r *Repository) text(file string) string {
 	if !r.has(file) {
 		return ""
 	}
-	f, err := r.tree.Open(file)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, maxFileRead))
+	data, _ := r.read(file)
+	data = data[:min(len(data), maxFileRead)]
 	return strings.ReplaceAll(string(bytes.TrimPrefix(data, []byte("\ufeff"))), "\r\n", "\n")
 }
 
