@@ -10,6 +10,7 @@ import (
 	"certus/engine/assess"
 	"certus/engine/ledger"
 	"certus/engine/record"
+	"certus/engine/scratch"
 	"certus/engine/throwaway"
 	"certus/sandbox"
 	"certus/sandbox/snapshot"
@@ -59,7 +60,10 @@ func New(o Options) (*Engine, error) {
 func (e *Engine) Store() *ledger.Store { return e.store }
 
 // Collect destroys what killed processes left, and shrinks the cache to limit bytes.
-func (e *Engine) Collect(limit int64) (snapshot.Collection, error) { return e.provider.Collect(limit) }
+func (e *Engine) Collect(limit int64) (snapshot.Collection, error) {
+	scratch.Sweep()
+	return e.provider.Collect(limit)
+}
 
 // Request names a change and what is known of it.
 type Request struct {

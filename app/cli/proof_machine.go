@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"certus/engine/cage"
+	"certus/engine/scratch"
 	"certus/sandbox"
 	"certus/sandbox/image"
 	"certus/sandbox/libvirt"
@@ -42,6 +43,7 @@ func (c *gcCommand) Run(term terminal) error {
 	if err != nil {
 		return err
 	}
+	scratch.Sweep()
 	done, err := provider.Collect(int64(limit))
 	if err != nil {
 		return err

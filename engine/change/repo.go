@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"certus/engine/scratch"
 )
 
 // Limits on what is read from a repository.
@@ -42,6 +44,7 @@ var (
 type Repo struct {
 	theirs  git
 	ours    git
+	scratch *scratch.Dir
 	shallow bool
 	objects *objectReader
 }
@@ -60,12 +63,11 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
 	format, common, _ := strings.Cut(out, "\n")
-	scratch, err := os.MkdirTemp("", "certus-git-")
-	if err != nil {
+	if r.scratch, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if err := r.borrow(ctx, scratch, common, format); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), os.RemoveAll(scratch))
+	if err := r.borrow(ctx, r.scratch.Path, common, format); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), r.scratch.Close())
 	}
 	return r, nil
 }
@@ -91,7 +93,7 @@ func (r *Repo) borrow(ctx context.Context, scratch, common, format string) error
 // Close releases the repository. Its trees cannot be read afterwards.
 func (r *Repo) Close() error {
 	r.objects.close()
-	return os.RemoveAll(r.ours.dir)
+	return r.scratch.Close()
 }
 
 const unshallow = "run `git fetch --unshallow`"

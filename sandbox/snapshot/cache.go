@@ -84,6 +84,28 @@ func (c Cache) Get(ctx context.Context, kind, digest string, build func(dir stri
 	return tier, nil
 }
 
+// compilerDir is the one folder of the cache that changes once it is made.
+const compilerDir = "checkers"
+
+// Compiler returns the folder in which the compiler of checkers keeps its cache.
+// It is collected as a tier is, and has one holder at a time.
+func (c Cache) Compiler(ctx context.Context) (*Tier, error) {
+	dir := filepath.Join(c.Dir, compilerDir)
+	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	hold, err := lock(ctx, dir+".hold", unix.LOCK_EX)
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	if err := cmp.Or(os.MkdirAll(dir, 0o700), os.Chtimes(dir, now, now)); err != nil {
+		hold.Close()
+		return nil, err
+	}
+	return &Tier{Dir: dir, hold: hold}, nil
+}
+
 func buildOnce(ctx context.Context, dir string, build func(string) error) (hit bool, err error) {
 	building, err := lock(ctx, dir+".build", unix.LOCK_EX)
 	if err != nil {

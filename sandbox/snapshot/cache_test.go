@@ -94,3 +94,21 @@ func TestCollectTakesTheOldestThatIsFree(t *testing.T) {
 		}
 	}
 }
+
+func TestCollectReachesTheCompilersCacheOnceItIsFree(t *testing.T) {
+	c := Cache{t.TempDir()}
+	compiler, err := c.Compiler(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(compiler.Dir, "object"), make([]byte, 1<<16), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if done, err := c.Collect(0); err != nil || done.Removed != 0 || done.Kept < 1<<16 {
+		t.Errorf("while held: %+v, %v", done, err)
+	}
+	compiler.Release()
+	if done, err := c.Collect(0); err != nil || done.Removed != 1 || done.Kept != 0 {
+		t.Errorf("once free: %+v, %v", done, err)
+	}
+}

@@ -34,9 +34,12 @@ func (c Cache) Collect(limit int64) (Collection, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return result, err
 	}
+	dirs := []string{filepath.Join(c.Dir, compilerDir)}
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && entry.IsDir() {
-			dir := filepath.Join(c.Dir, "tiers", entry.Name())
+		dirs = append(dirs, filepath.Join(c.Dir, "tiers", entry.Name()))
+	}
+	for _, dir := range dirs {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
 			tiers = append(tiers, tier{dir, diskUsage(dir), info.ModTime()})
 			result.Kept += tiers[len(tiers)-1].size
 		}
