@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"regexp"
@@ -88,10 +89,17 @@ func checkProgram(o record.Oracle) error {
 
 // WASI hands a program its whole environment at once, so a read outside it
 // cannot be made to fail when it happens. It is refused here.
-var readsEnvironment = regexp.MustCompile(`\.(Getenv|LookupEnv|Environ|ExpandEnv)\b`)
+func readsEnvironment(file *ast.File) bool {
+	for node := range ast.Preorder(file) {
+		if name, ok := node.(*ast.Ident); ok && slices.Contains([]string{"Getenv", "LookupEnv", "Environ", "ExpandEnv"}, name.Name) {
+			return true
+		}
+	}
+	return false
+}
 
 func checkGo(o record.Oracle) error {
-	file, err := parser.ParseFile(token.NewFileSet(), "checker.go", o.Source, parser.ImportsOnly)
+	file, err := parser.ParseFile(token.NewFileSet(), "checker.go", o.Source, parser.SkipObjectResolution)
 	switch {
 	case err != nil:
 		return err
@@ -99,7 +107,7 @@ func checkGo(o record.Oracle) error {
 		return errors.New("a Go checker must be package main")
 	case len(o.Lock) > 0:
 		return errors.New("a Go checker cannot use packages, only the standard library")
-	case readsEnvironment.MatchString(o.Source):
+	case readsEnvironment(file):
 		return errors.New("a checker may not read the environment")
 	}
 	for _, spec := range file.Imports {
@@ -120,20 +128,13 @@ func Digest(o record.Oracle) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
 }
 
-const bundleContext = "certus native checker v1\n"
-
-// Sign seals a native checker's bundle: its source, inputs and frozen lock.
-func Sign(o record.Oracle, key ed25519.PrivateKey) *record.Signature {
-	return &record.Signature{Key: key.Public().(ed25519.PublicKey), Value: ed25519.Sign(key, []byte(bundleContext+Digest(o)))}
-}
-
 // Intact checks that an oracle is the one that was admitted.
 func Intact(o record.Oracle) error {
 	if digest := Digest(o); digest != o.Digest {
 		return fmt.Errorf("the oracle hashes to %s, not to its recorded %s", digest, o.Digest)
 	}
 	if s := o.Signature; o.Language == record.LanguagePython &&
-		(s == nil || len(s.Key) != ed25519.PublicKeySize || !ed25519.Verify(s.Key, []byte(bundleContext+o.Digest), s.Value)) {
+		(s == nil || len(s.Key) != ed25519.PublicKeySize || !ed25519.Verify(s.Key, record.BundleMessage(o.Digest), s.Value)) {
 		return errors.New("the native checker's bundle is not validly signed")
 	}
 	return nil

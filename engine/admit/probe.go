@@ -55,28 +55,6 @@ func Probe(inputs []string, values, base []any, try func([]any) record.Reading) 
 	return nil
 }
 
-// Grounded refuses a model's oracle that reads a value which no twin has. The
-// model was shown what there is, and a field that it made up must not fail a change.
-func Grounded(o record.Oracle, trials []oracle.Twins) error {
-	if o.Model == "" {
-		return nil
-	}
-	for _, input := range o.Inputs {
-		if !slices.ContainsFunc(trials, func(t oracle.Twins) bool {
-			return t.Base.At(input).State == observe.Found || t.Head.At(input).State != observe.Lacking
-		}) {
-			return fmt.Errorf("the model's oracle reads %s, which neither twin has; if it should be there, say so with expect", input)
-		}
-		if strings.HasPrefix(input, record.ExperimentPrefix) && slices.ContainsFunc(trials, func(t oracle.Twins) bool {
-			head := t.Head.At(input)
-			return head.StepFailed || head.State == observe.Broken
-		}) {
-			return fmt.Errorf("the model's oracle reads %s, from a step that the model chose and that failed on HEAD; put the step that you mean in the plan", input)
-		}
-	}
-	return nil
-}
-
 // alteration changes values and keeps their types, so that a program cannot
 // pass for sensitive by failing to parse.
 type alteration int

@@ -6,10 +6,8 @@ package assess
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +20,7 @@ import (
 	"certus/engine/redact"
 	"certus/engine/synth"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/snapshot"
 )
 
 // Limits on one run, whose claim files could otherwise ask for any amount of work.
@@ -49,23 +48,16 @@ type Broker interface {
 	record.Blobs
 	Append(record.Entry)
 	Put(scope record.Scope, name, mediaType string, data []byte) record.Blob
+	SignBundle(digest string) (*record.Signature, error)
 	Run() *record.Run
 	Redactor() *redact.Redactor
 }
 
 // Assessor is safe for concurrent use on different claims.
-type Assessor struct {
-	options Options
-	// key signs native bundles. The ledger holds its public half, so the run's
-	// own signature vouches for it.
-	key ed25519.PrivateKey
-}
+type Assessor struct{ options Options }
 
 // New returns an Assessor.
-func New(options Options) *Assessor {
-	_, key, _ := ed25519.GenerateKey(nil) // the system's randomness cannot fail
-	return &Assessor{options: options, key: key}
-}
+func New(options Options) *Assessor { return &Assessor{options} }
 
 // WithGuests returns an Assessor that runs native checkers in guests.
 func (a *Assessor) WithGuests(guests cage.Guests) *Assessor {
@@ -175,49 +167,51 @@ func (s *assessment) synthesize(ctx context.Context, ob record.Obligation, earli
 		if result.Oracle.Refusal != nil {
 			return result
 		}
-		mendable, err := s.gate(ctx, ob, &result.Oracle)
-		switch {
+		// Hash what the ledger will hold.
+		result.Oracle.Source = s.broker.Redactor().String(result.Oracle.Source)
+		err := admit.Check(result.Oracle, s.claim.Plan)
+		admitted := err == nil
+		if admitted {
+			err = s.build(ctx, ob, &result.Oracle)
+		}
+		switch _, uncompiled := errors.AsType[*cage.StoppedError](err); {
 		case err == nil:
 			return result
-		case ladder != nil && mendable:
+		case ladder != nil && (!admitted || uncompiled):
 			ladder.Reject(err)
 		default:
-			result.Oracle.Refusal = &record.Refusal{Reason: err.Error(), Circumstantial: !mendable}
+			// Building depends on the machine, as the gate's checks do not.
+			result.Oracle.Refusal = &record.Refusal{Reason: err.Error(), Circumstantial: admitted}
 			return result
 		}
 	}
 }
 
-// gate checks an oracle, builds it and seals it. mendable says that an error is
-// the source's fault, so that another source might do.
-func (s *assessment) gate(ctx context.Context, ob record.Obligation, o *record.Oracle) (mendable bool, err error) {
-	// Hash what the ledger will hold.
-	o.Source = s.broker.Redactor().String(o.Source)
-	if err := admit.Check(*o, s.claim.Plan); err != nil {
-		return true, err
-	}
+// build compiles or freezes an admitted oracle, and seals it.
+func (s *assessment) build(ctx context.Context, ob record.Obligation, o *record.Oracle) (err error) {
 	if isChecker(*o) && !ob.Guard && ownCheckers(s.broker.Run()) >= MaxCheckers {
-		return false, fmt.Errorf("a change may have %d checkers", MaxCheckers)
+		return fmt.Errorf("a change may have %d checkers", MaxCheckers)
 	}
 	switch o.Language {
 	case record.LanguageGo:
 		if s.options.Cache == "" {
-			return false, errors.New("a Go checker needs a cache folder for its compiler")
+			return errors.New("a Go checker needs a cache folder for its compiler")
 		}
-		module, err := cage.BuildGo(ctx, o.Source, filepath.Join(s.options.Cache, "checkers"))
+		module, err := cage.BuildGo(ctx, o.Source, snapshot.Cache{Dir: s.options.Cache})
 		if err != nil {
-			_, mendable = errors.AsType[*cage.StoppedError](err)
-			return mendable, err
+			return err
 		}
 		o.Module = new(s.broker.Put(record.Scope{}, "checker.wasm", "application/wasm", module))
 	case record.LanguagePython:
 		if o.Lock, err = cage.Freeze(ctx, s.options.Guests, o.Lock); err != nil {
-			return false, err
+			return err
 		}
-		o.Signature = admit.Sign(*o, s.key)
+		if o.Signature, err = s.broker.SignBundle(admit.Digest(*o)); err != nil {
+			return err
+		}
 	}
 	o.Digest = admit.Digest(*o)
-	return false, nil
+	return nil
 }
 
 // ownCheckers counts the checkers that the gate has admitted for other than guards.

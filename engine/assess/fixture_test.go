@@ -24,6 +24,7 @@ type bench struct {
 	testing.TB
 	*ledger.Broker
 	store oracletest.Store
+	keys  ledger.Keyring
 }
 
 func newBench(t testing.TB, edit ...func(*record.Header)) *bench {
@@ -33,7 +34,7 @@ func newBench(t testing.TB, edit ...func(*record.Header)) *bench {
 		t.Fatal(err)
 	}
 	const env = "image: {debian: bookworm}\nservices: {api: {run: serve, port: 8000}}\n"
-	b := &bench{TB: t, store: oracletest.Store{}}
+	b := &bench{TB: t, store: oracletest.Store{}, keys: store.Keys}
 	header := record.Header{Run: ledger.NewRunID(), Started: time.Now(), Policy: config.DefaultPolicy(), Env: b.store.Put(env)}
 	header.Policy.Repeats = 1
 	for _, e := range edit {

@@ -68,24 +68,3 @@ obligations: [{id: warmly, expect: [{observe: greet.stdout, contains: welcome}]}
 		t.Errorf("%s, with the gate %+v: %+v", v.Status, v.Gate, v.Obligations)
 	}
 }
-
-// BenchmarkCageOverhead reports the share of the demo's warm run that passes
-// between its first oracle and its last reading: the cage and the challenger.
-func BenchmarkCageOverhead(b *testing.B) {
-	e := enginetest.Engine(b)
-	request := engine.Request{Dir: enginetest.Example(b, "shop", filepath.Join(b.TempDir(), "shop")), Head: "verified"}
-	enginetest.Prove(b, e, request)
-	var caged, total int64
-	for b.Loop() {
-		entries := enginetest.Prove(b, e, request).Run.Entries
-		first := slices.IndexFunc(entries, func(e record.Entry) bool { return e.Oracle != nil })
-		last := first
-		for i, entry := range entries {
-			if entry.Reading != nil {
-				last = i
-			}
-		}
-		caged, total = caged+entries[last].At-entries[first].At, total+entries[len(entries)-1].At
-	}
-	b.ReportMetric(100*float64(caged)/float64(total-caged), "%added")
-}

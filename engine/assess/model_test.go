@@ -52,7 +52,6 @@ func TestTheLadderChecksEveryClimb(t *testing.T) {
 		"above max_rung":                {replies: []reply{toWasm, program}, limit: config.RungExpression, refusal: "escalation limit", asked: 1},
 		"no model allowed":              {replies: []reply{toWasm}, limit: config.RungPrimitives, refusal: "escalation limit"},
 		"a reply with an outcome":       {replies: []reply{{"source": "web.status == 200", "outcome": "satisfied"}}, refusal: "does not fit its schema", asked: 3},
-		"a field that it made up":       {replies: []reply{{"source": "web.json.discounted == true"}}, refusal: "which neither twin has", asked: 1},
 		"a tautology":                   {replies: []reply{{"source": "web.json.total == web.json.total"}}, refusal: "altered evidence", asked: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -79,6 +78,60 @@ func TestTheLadderChecksEveryClimb(t *testing.T) {
 				t.Errorf("the model must see shapes, and no value or question that a recipe answers:\n%s", prompts[0])
 			}
 		})
+	}
+}
+
+func TestAModelsGuessRefutesNoClaim(t *testing.T) {
+	const listed, unlisted = `{"items": [{"price": 5}]}`, `{"items": [{}]}`
+	for name, c := range map[string]struct {
+		source, head string
+		status       record.ObligationStatus
+		reason       string
+	}{
+		"a path":               {"web.json.cost == 5", listed, inconclusive, "web.json.cost, which neither twin has"},
+		"a field of an item":   {"web.json.items.all(i, i.cost == 5)", listed, inconclusive, "the field cost, which neither twin has"},
+		"a quoted field":       {`web.json.items.all(i, i["cost"] == 5)`, listed, inconclusive, "the field cost, which neither twin has"},
+		"a path that is lost":  {"web.json.items[0].price == 5", unlisted, failed, "absent"},
+		"a field that is lost": {"web.json.items.all(i, i.price == 5)", unlisted, failed, "web.json.items"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, model := modeltest.New(t, config.OpenAI, script(reply{"source": c.source})...)
+			b := newBench(t)
+			claim := b.claim(prose)
+			b.respond(claim, listed, c.head)
+			b.assess(assess.Options{Model: model}, claim)
+			b.want("prose", c.status, c.reason)
+		})
+	}
+}
+
+func TestAStepThatAModelGuessedRefutesNoClaim(t *testing.T) {
+	for status, want := range map[int]struct {
+		status record.ObligationStatus
+		reason string
+	}{
+		404: {inconclusive, "a step that the model chose and that failed on HEAD"},
+		200: {failed, "certus_receipt.body"},
+	} {
+		_, model := modeltest.New(t, config.OpenAI, script(
+			reply{
+				"reason": synth.NoEvidence, "gap": record.GapAbsent, "observable": "certus_receipt.body",
+				"would_prove": "the receipt", "step": reply{"boundary": "http", "text": "/receipt"},
+			},
+			reply{"source": `certus_receipt.body == "180"`})...)
+		b := newBench(t)
+		c := b.claim(prose)
+		b.respond(c, before, after)
+		next := b.assess(assess.Options{Model: model}, c)
+		if next == nil {
+			t.Fatal("no experiment was granted")
+		}
+		receipt := b.store.HTTP(status, "no total")
+		receipt.Step = "certus_receipt"
+		b.trial(b.plan(*next), []record.Observation{receipt}, []record.Observation{receipt})
+		b.assess(assess.Options{Model: model}, *next)
+		b.want("prose", want.status, want.reason)
 	}
 }
 

@@ -1,23 +1,33 @@
 package assess_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"certus/config"
 	"certus/engine/admit"
 	"certus/engine/assess"
+	"certus/engine/model/modeltest"
+	"certus/engine/synth"
 )
 
 // pythonChecker measures an expression over the number in the input `total`.
 func pythonChecker(value, holds string) string {
-	return fmt.Sprintf(`import datetime, json, os, time
+	return fmt.Sprintf(`import datetime, json, os, socket, time
 def hermetic():
+    try:
+        socket.socket()
+        return False
+    except PermissionError:
+        pass
     frozen = time.time() == 946684800 and datetime.datetime.now().year == 2000
     return frozen and os.getuid() != 0 and not os.access("total", os.W_OK)
 total = json.load(open("total"))
@@ -35,7 +45,7 @@ func (s sandboxed) Throwaway(ctx context.Context, _ []string, files map[string][
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return nil, err
 		}
-		if err := os.WriteFile(path, data, 0o444); err != nil {
+		if err := os.WriteFile(path, data, 0o555); err != nil {
 			return nil, err
 		}
 	}
@@ -70,10 +80,52 @@ func TestNativeCheckers(t *testing.T) {
 			if len(o.Lock) != 1 || !strings.HasPrefix(o.Lock[0], "python3=") {
 				t.Errorf("the lock is %q", o.Lock)
 			}
+			if key, err := b.keys.Current(); err != nil || !bytes.Equal(key, o.Signature.Key) {
+				t.Errorf("the bundle is not signed with the store's key: %v", err)
+			}
 			o.Lock = []string{"python3=0"}
 			if o.Digest = admit.Digest(o); admit.Intact(o) == nil {
 				t.Error("a bundle with another lock kept its signature")
 			}
 		})
+	}
+}
+
+// stocked is a guest that has NumPy, as far as its package manager says.
+type stocked struct{ sandboxed }
+
+func (s stocked) Throwaway(ctx context.Context, packages []string, files map[string][]byte, command string) ([]byte, error) {
+	if !slices.Equal(packages, []string{"python3", "python3-numpy"}) {
+		return nil, fmt.Errorf("asked for %q", packages)
+	}
+	files["dpkg-query"] = []byte("#!/bin/sh\necho python3=3 python3-numpy=1\n")
+	return s.sandboxed.Throwaway(ctx, packages, files, "PATH=$PWD:$PATH "+command)
+}
+
+func TestTheClimbForANativeExtension(t *testing.T) {
+	t.Parallel()
+	climb := func(name string) reply {
+		return reply{"reason": synth.NativeExtension, "language": "python", "packages": []string{name}}
+	}
+	server, model := modeltest.New(t, config.OpenAI, script(
+		reply{"reason": synth.NoExpression, "source": beyondCEL},
+		climb("python3-six"),
+		climb("python3-numpy"),
+		// The lock that founded the climb is the one that is frozen.
+		reply{
+			"language": "python", "source": pythonChecker("total", "total == 180"), "packages": []string{"python3-six"},
+			"inputs": []reply{{"name": "total", "path": "web.json.total"}},
+		})...)
+	b := newBench(t)
+	c := b.claim(prose)
+	b.respond(c, before, after)
+	b.assess(assess.Options{Model: model, Guests: stocked{sandboxed{t}}}, c)
+	b.want("prose", discharged, "")
+	b.wantClimbs("prose", synth.NoRecipe, synth.NoPrimitives, synth.NoExpression, synth.NativeExtension)
+	if o := b.Run().Oracles["prose"]; o.Rung != config.RungNative || !slices.Contains(o.Lock, "python3-numpy=1") {
+		t.Errorf("settled at %s with the lock %q", o.Rung, o.Lock)
+	}
+	if prompts := server.Prompts(); len(prompts) != 4 || !strings.Contains(prompts[2], "the lock holds no package with a native extension") {
+		t.Errorf("the unfounded climb was not refused: %q", prompts)
 	}
 }

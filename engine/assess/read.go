@@ -24,10 +24,27 @@ func isChecker(o record.Oracle) bool {
 	return o.Language == record.LanguageGo || o.Language == record.LanguagePython
 }
 
-// runsTwice picks every bespoke program, and a sample of the rest that differs
-// from run to run.
-func runsTwice(run string, o record.Oracle) bool {
-	return isChecker(o) || o.Language == record.LanguageCEL || sha256.Sum256([]byte(run + o.Digest))[0]%sampleEvery == 0
+// An oracle's executions, which share nothing.
+const (
+	firstRun = iota
+	secondRun
+	challenger
+	passes
+)
+
+// schedule gives each execution its tasks. The second has every bespoke program,
+// and a sample of the rest that differs from run to run.
+func schedule(run string, claim record.Claim, tasks []cage.Task) (batches [passes][]cage.Task) {
+	batches[challenger] = tasks
+	for _, task := range tasks {
+		o := task.Oracle
+		if isChecker(o) || o.Language == record.LanguageCEL || sha256.Sum256([]byte(run + o.Digest))[0]%sampleEvery == 0 {
+			batches[secondRun] = append(batches[secondRun], task)
+		}
+		task.Probe = isChecker(o) || o.Model != "" || claim.ModelOnly
+		batches[firstRun] = append(batches[firstRun], task)
+	}
+	return batches
 }
 
 // tasksOf lists the claim's admitted oracles, as the ledger holds them.
@@ -55,17 +72,9 @@ func (s *assessment) read(ctx context.Context) error {
 		trials = s.trials
 	}
 	job := s.job(s.claim, trials)
-	probed, twice := slices.Clone(tasks), []cage.Task{}
-	for i, task := range tasks {
-		probed[i].Probe = isChecker(task.Oracle) || task.Oracle.Model != "" || s.claim.ModelOnly
-		if runsTwice(s.run.Header.Run, task.Oracle) {
-			twice = append(twice, task)
-		}
-	}
-	// The first execution, the second and the challenger's share nothing.
-	var executions [3]map[string]execution
+	var executions [passes]map[string]execution
 	group, ctx := errgroup.WithContext(ctx)
-	for i, batch := range [][]cage.Task{probed, twice, tasks} {
+	for i, batch := range schedule(s.run.Header.Run, s.claim, tasks) {
 		group.Go(func() (err error) {
 			executions[i], err = s.execute(ctx, job, batch, s.broker)
 			return err
@@ -137,8 +146,8 @@ func (a *Assessor) execute(ctx context.Context, job cage.Job, tasks []cage.Task,
 }
 
 // objection says why an oracle's executions measured nothing, or "".
-func objection(id string, executions [3]map[string]execution) string {
-	first := executions[0][id]
+func objection(id string, executions [passes]map[string]execution) string {
+	first := executions[firstRun][id]
 	for i, all := range executions {
 		switch e, ok := all[id]; {
 		case !ok:
@@ -146,21 +155,21 @@ func objection(id string, executions [3]map[string]execution) string {
 			return e.stopped
 		case e.digest() != first.digest():
 			return fmt.Sprintf("determinism divergence: the first execution gave %s, and %s gave %s",
-				first.digest(), []string{"", "the second", "the challenger"}[i], e.digest())
+				first.digest(), []string{secondRun: "the second", challenger: "the challenger"}[i], e.digest())
 		}
 	}
 	return first.Objection
 }
 
 // settle records an oracle's readings, or withdraws it.
-func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [3]map[string]execution) {
+func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [passes]map[string]execution) {
 	o := task.Oracle
 	if why := objection(o.Obligation, executions); why != "" {
 		o.Refusal = &record.Refusal{Reason: why}
 		s.record(synth.Result{Oracle: o})
 		return
 	}
-	readings := executions[0][o.Obligation].Readings
+	readings := executions[firstRun][o.Obligation].Readings
 	for i, t := range trials {
 		for _, side := range lifecycle.Sides {
 			r := placed(readings[i], t, side, o.Obligation)

@@ -4,14 +4,12 @@
 package cage
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -20,6 +18,7 @@ import (
 	"certus/engine/admit"
 	"certus/engine/oracle"
 	"certus/engine/record"
+	"certus/engine/scratch"
 )
 
 // Ceilings on one caged process.
@@ -88,21 +87,19 @@ func (e *StoppedError) Error() string { return e.Why }
 // Run takes a job's readings in a fresh process, over a fresh copy of its evidence.
 func Run(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 	job.CPU = cmp.Or(job.CPU, DefaultCPU)
-	dir, err := os.MkdirTemp("", "certus-cage-")
+	dir, err := scratch.New()
 	if err != nil {
 		return Result{}, err
 	}
-	defer os.RemoveAll(dir)
-	in, out := filepath.Join(dir, "in"), filepath.Join(dir, "result.json")
+	defer dir.Close()
+	in, out := filepath.Join(dir.Path, "in"), filepath.Join(dir.Path, "result.json")
 	if err := errors.Join(stage(in, job, blobs), os.WriteFile(out, nil, 0o600)); err != nil {
 		return Result{}, fmt.Errorf("preparing an oracle's evidence: %w", err)
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return Result{}, err
-	}
-	mounts := []string{"--ro-bind", self, programPath, "--ro-bind", in, filepath.Dir(jobPath), "--bind", out, resultPath}
-	stderr, err := confine(ctx, job.CPU*wallFactor, mounts, admit.Environment(), programPath)
+	stderr, err := cell{
+		mounts: []string{"--ro-bind", in, filepath.Dir(jobPath), "--bind", out, resultPath},
+		env:    admit.Environment(), limit: job.CPU * wallFactor,
+	}.runSelf(ctx)
 	if stopped, ok := errors.AsType[*StoppedError](err); ok {
 		stopped.Why = whyStopped(stopped.Why, stderr, job.CPU)
 	}
@@ -126,12 +123,10 @@ func (r Result) answers(job Job) bool {
 	return len(r.Tasks) == len(job.Tasks)
 }
 
-// killed is how bubblewrap reports the SIGKILL that ends a process's CPU time.
-const killed = "exit status 137"
-
 func whyStopped(status, stderr string, cpu time.Duration) string {
 	switch line, _, _ := strings.Cut(stderr, "\n"); {
-	case strings.Contains(stderr, "out of memory") || strings.Contains(stderr, "cannot allocate memory"):
+	// Refused memory, Go's runtime says so or faults. An oracle's own fault would be a panic.
+	case strings.Contains(stderr, "out of memory"), strings.Contains(stderr, "cannot allocate memory"), strings.HasPrefix(line, "SIGSEGV"):
 		return fmt.Sprintf("ceiling hit: the oracle needed more than %d MiB of memory", MaxMemory>>20)
 	case status == killed:
 		return fmt.Sprintf("ceiling hit: the oracle ran for more than %s", cpu)
@@ -151,46 +146,3 @@ func Check(ctx context.Context) error {
 	_, err := Run(ctx, Job{}, nil)
 	return err
 }
-
-// confine runs a command in new namespaces, on an empty read-only root that has
-// the system's libraries and the given mounts.
-func confine(ctx context.Context, limit time.Duration, mounts, env []string, command ...string) (stderr string, err error) {
-	args := []string{"--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--hostname", "cage", "--chdir", "/"}
-	for _, dir := range []string{"/lib", "/lib64", "/usr/lib", "/usr/lib64"} {
-		args = append(args, "--ro-bind-try", dir, dir)
-	}
-	args = append(append(append(args, mounts...), "--remount-ro", "/", "--"), command...)
-	timed, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	cmd := exec.CommandContext(timed, "bwrap", args...)
-	output := &capped{limit: 4096}
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, output, time.Second
-	err = cmd.Run()
-	stderr = output.String()
-	switch _, exited := errors.AsType[*exec.ExitError](err); {
-	case err == nil:
-		return stderr, nil
-	case ctx.Err() != nil:
-		return stderr, ctx.Err()
-	case timed.Err() != nil:
-		return stderr, &StoppedError{killed}
-	case !exited:
-		return stderr, fmt.Errorf("oracles run under bubblewrap; install the package of that name: %w", err)
-	case strings.HasPrefix(stderr, "bwrap: "):
-		return stderr, fmt.Errorf("oracles need user namespaces, which this machine or container must allow: %s", strings.TrimSpace(stderr))
-	}
-	return stderr, &StoppedError{err.Error()}
-}
-
-// capped keeps the start of a stream and drops the rest.
-type capped struct {
-	kept  bytes.Buffer
-	limit int
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	c.kept.Write(p[:min(len(p), c.limit-c.kept.Len())])
-	return len(p), nil
-}
-
-func (c *capped) String() string { return c.kept.String() }

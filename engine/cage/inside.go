@@ -110,8 +110,10 @@ func perform(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 		if task.Probe && try != nil {
 			r.probe(task.Oracle, twins, try)
 		}
-		if err := admit.Grounded(task.Oracle, twins); task.Probe && err != nil {
-			r.Objection = err.Error()
+		if task.Probe {
+			if err := admit.Grounded(task.Oracle, job.Plan, twins); err != nil {
+				r.Objection = err.Error()
+			}
 		}
 		result.Tasks = append(result.Tasks, r)
 	}

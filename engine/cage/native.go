@@ -86,7 +86,8 @@ func supervise(ctx context.Context, guests Guests, o record.Oracle, cases map[st
 	settings, _ := json.Marshal(struct { // strings and numbers always encode
 		Packages, Environment             []string
 		Clock, Seconds, Memory, MaxOutput int
-	}{packages, admit.Environment(), frozenAt, int(DefaultCPU.Seconds()), MaxMemory, oracle.MaxOutput})
+		Seccomp                           []byte
+	}{packages, admit.Environment(), frozenAt, int(DefaultCPU.Seconds()), MaxMemory, oracle.MaxOutput, amd64.refuseSockets()})
 	files := map[string][]byte{"supervisor.py": supervisor, "settings.json": settings, "checker.py": []byte(o.Source)}
 	for digest, c := range cases {
 		for name, data := range c {

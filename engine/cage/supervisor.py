@@ -87,7 +87,24 @@ def run(folder):
         return {"stdout": base64.b64encode(out.read()).decode()}, False
 
 
+def refuse_sockets():
+    """Installs the cage's seccomp filter, which every checker inherits."""
+    import ctypes
+
+    class Program(ctypes.Structure):
+        _fields_ = [("instructions", ctypes.c_ushort), ("code", ctypes.c_char_p)]
+
+    set_seccomp, set_no_new_privs, filter_mode = 22, 38, 2
+    prctl = ctypes.CDLL(None, use_errno=True).prctl
+    prctl.argtypes = [ctypes.c_int] + 4 * [ctypes.c_ulong]
+    code = base64.b64decode(SETTINGS["Seccomp"])
+    program = Program(len(code) // 8, code)
+    if prctl(set_no_new_privs, 1, 0, 0, 0) or prctl(set_seccomp, filter_mode, ctypes.addressof(program), 0, 0):
+        raise OSError(ctypes.get_errno(), "seccomp")
+
+
 def main():
+    refuse_sockets()
     query = ["dpkg-query", "--show", "--showformat=${Package}=${Version}\n", *SETTINGS["Packages"]]
     lock = sorted(subprocess.run(query, check=True, capture_output=True, text=True).stdout.split())
     outputs, stuck = {}, False

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -251,6 +252,15 @@ func (b *Broker) put(scope record.Scope, a record.Artifact, data []byte) record.
 // Open streams an artifact of this run.
 func (b *Broker) Open(blob record.Blob) (io.ReadCloser, error) {
 	return blobs{os.DirFS(b.dir)}.Open(blob)
+}
+
+// SignBundle signs a native checker's digest with the key that signs verdicts.
+func (b *Broker) SignBundle(digest string) (*record.Signature, error) {
+	key, err := b.keys.signingKey()
+	if err != nil {
+		return nil, err
+	}
+	return &record.Signature{Key: publicHalf(key), Value: ed25519.Sign(key, record.BundleMessage(digest))}, nil
 }
 
 // Seal closes the ledger, judges it and signs the verdict. Everything is on

@@ -44,6 +44,7 @@ func (unexpressible) Is(target error) bool { return target == ErrUnexpressible }
 type Expression struct {
 	source  string
 	terms   []term
+	keys    []string
 	program cel.Program
 	state   evaluation
 }
@@ -69,6 +70,10 @@ func (x *Expression) Inputs() []string {
 	return paths
 }
 
+// Keys lists the fields that the expression takes from inside its inputs, as
+// price in items.all(i, i.price > 0).
+func (x *Expression) Keys() []string { return x.keys }
+
 // Compile checks an assertion against a plan: its types, its cost, and that its
 // value depends on evidence.
 func Compile(source string, plan []config.Step) (*Expression, error) {
@@ -87,7 +92,7 @@ func Compile(source string, plan []config.Step) (*Expression, error) {
 	}
 	r := rewriter{plan: plan, fanOut: 1}
 	r.visit(parsed.NativeRep().Expr(), nil)
-	if x.terms = r.terms; r.err != nil {
+	if x.terms, x.keys = r.terms, r.keys; r.err != nil {
 		return nil, r.err
 	}
 	if env, err = env.Extend(r.variables...); err != nil {
@@ -140,6 +145,7 @@ func (sizes) EstimateCallCost(string, string, *cost.AstNode, []cost.AstNode) *co
 type rewriter struct {
 	plan      []config.Step
 	terms     []term
+	keys      []string
 	variables []cel.EnvOption
 	fanOut    int
 	err       error
@@ -156,11 +162,16 @@ func (r *rewriter) visit(e ast.Expr, bound []string) {
 	var children []ast.Expr
 	switch e.Kind() {
 	case ast.SelectKind:
-		children = append(children, e.AsSelect().Operand())
+		children, r.keys = append(children, e.AsSelect().Operand()), append(r.keys, e.AsSelect().FieldName())
 	case ast.CallKind:
 		call := e.AsCall()
 		if children = call.Args(); call.IsMemberFunction() {
 			children = append(slices.Clone(children), call.Target())
+		}
+		if call.FunctionName() == operators.Index {
+			if key, ok := children[1].AsLiteral().(types.String); ok {
+				r.keys = append(r.keys, string(key))
+			}
 		}
 		// Macros build their results by adding a list literal, which stays CEL's own.
 		if name, ok := exactName(call.FunctionName()); ok && children[1].Kind() != ast.ListKind {

@@ -2,6 +2,7 @@ package oracle_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"image"
 	"image/color"
@@ -161,6 +162,20 @@ func TestMeasurements(t *testing.T) {
 			"prettier, of: web.body", "equal, of: web.body", "equal, of: web.body, to: web.body", "same_pixels, of: web.status, to: web.body",
 			"conforms, of: web.json, schema: {$ref: 'other.json'}", "unique, of: web.json.items, tolerance: 1"),
 	}.over(t, store.HTTP(201, order), store.Exec("list", 0, "total 180\ndone\n"))
+}
+
+func TestJSONIsNotCountedByItsLines(t *testing.T) {
+	const count = "measure: {that: equal, of: {observe: %s, take: count}, to: {value: 1}}"
+	e := evidence(store.HTTP(200, "[1, 2, 3]\n"), store.Exec("list", 0, "[warning] only line\n"))
+	for path, want := range map[string]record.Reading{
+		"web.body":    {Outcome: unreadable, Gap: record.GapShape},
+		"web.json":    {Outcome: refuted},
+		"list.stdout": {Outcome: satisfied},
+	} {
+		if r := read(t, fmt.Sprintf(count, path), oracle.Twins{Base: e, Head: e}); r.Outcome != want.Outcome || r.Gap != want.Gap {
+			t.Errorf("%s: %+v", path, r)
+		}
+	}
 }
 
 func TestStatementsThatNeedNoModel(t *testing.T) {

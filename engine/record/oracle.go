@@ -52,6 +52,10 @@ type Signature struct {
 	Value []byte `json:"value"`
 }
 
+// BundleMessage is what is signed for a native checker with this digest. Its
+// prefix keeps the signature from passing for a verdict's.
+func BundleMessage(digest string) []byte { return []byte("certus native checker v1\n" + digest) }
+
 // Climb is a rung that synthesis passed over, with the reason that it checked.
 type Climb struct {
 	Rung   config.Rung `json:"rung"`
