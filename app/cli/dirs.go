@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,4 +25,10 @@ func xdgDir(own, xdg, underHome string) (string, error) {
 		return "", fmt.Errorf("set %s: %w", own, err)
 	}
 	return filepath.Join(home, underHome, "certus"), nil
+}
+
+func bothDirs() (data, cache string, err error) {
+	data, err = dataDir()
+	cache, cacheErr := cacheDir()
+	return data, cache, errors.Join(err, cacheErr)
 }

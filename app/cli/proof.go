@@ -52,10 +52,8 @@ func (f engineFlags) newEngine() (*engine.Engine, error) {
 		}
 		options.Sandbox.Registries[host] = credential
 	}
-	var dataErr, cacheErr error
-	options.Data, dataErr = dataDir()
-	options.Cache, cacheErr = cacheDir()
-	if err := errors.Join(dataErr, cacheErr); err != nil {
+	var err error
+	if options.Data, options.Cache, err = bothDirs(); err != nil {
 		return nil, err
 	}
 	asker, err := model.FromEnv(os.Getenv)

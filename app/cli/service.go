@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -57,10 +56,8 @@ func runServer(ctx context.Context, term terminal, settings *config.Server, addr
 	hurry, stop := onSecondSignal(ctx)
 	defer stop()
 	options := server.Options{Config: settings, Log: newLog(term, settings.Log), Out: term.out}
-	var dataErr, cacheErr error
-	options.Data, dataErr = dataDir()
-	options.Cache, cacheErr = cacheDir()
-	if err := errors.Join(dataErr, cacheErr); err != nil {
+	var err error
+	if options.Data, options.Cache, err = bothDirs(); err != nil {
 		return err
 	}
 	if proves {

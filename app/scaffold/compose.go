@@ -14,6 +14,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"certus/config"
+	"certus/config/shell"
 )
 
 // composition is what a compose file says of the application.
@@ -68,7 +69,7 @@ func (d *draft) readCompose(ctx context.Context) composition {
 		if len(s.Command) > 0 && len(s.Ports) > 0 {
 			var words []string
 			for _, word := range slices.Concat(s.Entrypoint, s.Command) {
-				words = append(words, shellWord(word))
+				words = append(words, shell.Word(word))
 			}
 			dir := path.Join(path.Dir(file), s.Build.Context)
 			if strings.Contains(dir, ":") || strings.HasPrefix(dir, "..") {

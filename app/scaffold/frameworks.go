@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/config/shell"
 )
 
 var (
@@ -73,7 +74,7 @@ func (d *draft) pythonApplication(p *pythonProject) (services []service, configu
 		return d.flask(p)
 	case p.requires("fastapi") && p.requires("uvicorn"):
 		if file := d.outermost(p, fastAPIApp); file != "" {
-			run := fmt.Sprintf("python3 -m uvicorn %s:app --port %d", shellWord(moduleName(p.importRoot(), file)), webPort)
+			run := fmt.Sprintf("python3 -m uvicorn %s:app --port %d", shell.Word(moduleName(p.importRoot(), file)), webPort)
 			if d.repo.has(path.Join(p.dir, "alembic.ini")) {
 				services = append(services, service{"migrate", "python3 -m alembic upgrade head", p.dir, 0})
 			}
@@ -95,7 +96,7 @@ func (d *draft) outermost(p *pythonProject, pattern *regexp.Regexp) (found strin
 func (d *draft) django(p *pythonProject) (services []service, configuration []string) {
 	dir, manage := p.site(), "python3 manage.py"
 	if dir == "" {
-		dir, manage = p.dir, "python3 -m "+shellWord(moduleName(p.importRoot(), p.manager))
+		dir, manage = p.dir, "python3 -m "+shell.Word(moduleName(p.importRoot(), p.manager))
 	}
 	configuration = slices.DeleteFunc(slices.Clone(p.sources), func(file string) bool {
 		return path.Base(file) != "settings.py" && path.Base(path.Dir(file)) != "settings" || strings.Contains(path.Base(file), "prod")
@@ -151,7 +152,7 @@ func (d *draft) flask(p *pythonProject) (services []service, configuration []str
 	if app == "" {
 		return nil, nil
 	}
-	flask := "python3 -m flask --app " + shellWord(app)
+	flask := "python3 -m flask --app " + shell.Word(app)
 	if p.requires("flask-migrate") && d.repo.has(path.Join(p.dir, "migrations/env.py")) {
 		services = append(services, service{"migrate", flask + " db upgrade", p.dir, 0})
 	}

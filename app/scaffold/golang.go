@@ -12,6 +12,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"certus/config"
+	"certus/config/shell"
 )
 
 // debianGo is the Go of trixie. Bookworm's is too old to build with coverage.
@@ -102,7 +103,7 @@ func (d *draft) goImports(m goModule, sources []string, modules []goModule) (ext
 			required := slices.ContainsFunc(m.file.Require, func(r *modfile.Require) bool { return within(name, r.Mod.Path) })
 			local := slices.ContainsFunc(modules, func(m goModule) bool { return m.file.Module != nil && within(name, m.file.Module.Mod.Path) })
 			if required && !local && !strings.Contains(name, "/windows") {
-				external = appendNew(external, shellWord(name))
+				external = appendNew(external, shell.Word(name))
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/config/shell"
 )
 
 //go:embed register.py
@@ -114,7 +115,7 @@ func (p *pythonProject) importRoot() string {
 // addImportPath does what an editable install would, once and not in each twin.
 func (d *draft) addImportPath(p *pythonProject) {
 	d.setup = append(d.setup, command{
-		fmt.Sprintf(`site=$(python3 -m site --user-site) && mkdir -p "$site" && echo %s >> "$site/checkout.pth"`, shellWord(path.Join(workspace, p.importRoot()))),
+		fmt.Sprintf(`site=$(python3 -m site --user-site) && mkdir -p "$site" && echo %s >> "$site/checkout.pth"`, shell.Word(path.Join(workspace, p.importRoot()))),
 		"Import the project from the checkout.",
 	})
 	if p.packaged && p.manifest.Project.Name != "" {
@@ -160,11 +161,11 @@ func (d *draft) addPip(p *pythonProject) {
 	d.input(p.requirementFiles...)
 	var args []string
 	for _, file := range p.requirementFiles {
-		args = append(args, "-r "+shellWord(file))
+		args = append(args, "-r "+shell.Word(file))
 	}
 	for _, r := range p.requirements {
 		if r.spec != "" {
-			args = appendNew(args, shellWord(r.spec))
+			args = appendNew(args, shell.Word(r.spec))
 		}
 	}
 	if len(args) > 0 {

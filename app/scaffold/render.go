@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"certus/config/shell"
 )
 
 // writer lays out YAML with comments, which marshalling would not give.
@@ -163,7 +165,6 @@ func (d *draft) renderApplication(w *writer) {
 
 var (
 	plainScalar = regexp.MustCompile(`^[\w./$][ -~]*$`)
-	plainWord   = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 	globSyntax  = regexp.MustCompile(`[*?\[\]{}\\!]`)
 )
 
@@ -175,18 +176,11 @@ func scalar(s string) string {
 	return strconv.Quote(s)
 }
 
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
-
 func inDir(dir, run string) string {
 	if dir == "." {
 		return run
 	}
-	return "cd " + shellWord("./"+dir) + " && " + run
+	return "cd " + shell.Word("./"+dir) + " && " + run
 }
 
 func globLiteral(name string) string { return globSyntax.ReplaceAllString(name, `\$0`) }

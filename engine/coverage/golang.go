@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"certus/config/shell"
 	"certus/engine/change"
 )
 
@@ -25,12 +26,12 @@ func (b *builder) golang(sources []change.Source) {
 	overlay, swaps := path.Join(b.at.scratch, "coverage.overlay.json"), path.Join(b.at.scratch, "coverage.swaps")
 	b.install("hits.go.in", b.at.kit("go", "hits.go"), "@NODES@", strconv.Itoa(len(b.diff.Nodes)))
 	b.install("hits_linux.go.in", b.at.kit("go", "hits_linux.go"), "@HITS@", strconv.Quote(b.at.hits()))
-	b.install("toolexec.sh", b.at.kit("go", "toolexec"), "@SWAPS@", quote(swaps))
+	b.install("toolexec.sh", b.at.kit("go", "toolexec"), "@SWAPS@", shell.Quote(swaps))
 	b.setFlags("go", "GOFLAGS", "-overlay="+overlay+" -toolexec="+b.at.kit("go", "toolexec"))
 
 	pair := func(from, to string) string { return string(literal(from)) + ":" + string(literal(to)) }
 	var helpers []string
-	b.prepare("swaps=; : >%s", quote(swaps))
+	b.prepare("swaps=; : >%s", shell.Quote(swaps))
 	for _, s := range sources {
 		dir, module := goModule(b.diff.Head, s.Path)
 		if module == "" {
@@ -40,13 +41,13 @@ func (b *builder) golang(sources []change.Source) {
 		original, probed := path.Join(b.at.work, s.Path), b.at.kit("go", strconv.Itoa(s.FirstNode), path.Base(s.Path))
 		b.Files[probed] = probeGo(s, module+"/"+goPackage)
 		b.prepare(`case $(sha256sum 2>/dev/null <%s) in %x*) swaps=$swaps,%s; printf '%%s\n' %[1]s %[4]s >>%[5]s;; esac`,
-			quote(original), sha256.Sum256(s.Text), quote(pair(original, probed)), quote(probed), quote(swaps))
+			shell.Quote(original), sha256.Sum256(s.Text), shell.Quote(pair(original, probed)), shell.Quote(probed), shell.Quote(swaps))
 		if files := pair(helper+"/hits.go", b.at.kit("go", "hits.go")) + "," + pair(helper+"/hits_linux.go", b.at.kit("go", "hits_linux.go")); !slices.Contains(helpers, files) {
 			helpers = append(helpers, files)
-			b.prepare("mkdir -p %s 2>/dev/null", quote(helper)) // the go command runs tools in a package's folder
+			b.prepare("mkdir -p %s 2>/dev/null", shell.Quote(helper)) // the go command runs tools in a package's folder
 		}
 	}
-	b.prepare(`printf '{"Replace":{%%s%%s}}' %s "$swaps" >%s`, quote(strings.Join(helpers, ",")), quote(overlay))
+	b.prepare(`printf '{"Replace":{%%s%%s}}' %s "$swaps" >%s`, shell.Quote(strings.Join(helpers, ",")), shell.Quote(overlay))
 }
 
 // goModule returns the folder and path of the module that holds a file, if any does.

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/config/shell"
 	"certus/engine/change"
 )
 
@@ -65,7 +66,7 @@ func newKit(diff *change.Diff, env *config.Env, at layout) Kit {
 		return Kit{}
 	}
 	b := builder{at: at, diff: diff, Kit: Kit{Files: map[string][]byte{}, Collect: []string{at.hits()}}}
-	b.prepare(": >%[1]s && chmod 666 %[1]s || exit", quote(at.hits()))
+	b.prepare(": >%[1]s && chmod 666 %[1]s || exit", shell.Quote(at.hits()))
 	if sources := b.sources(change.Python); len(sources) > 0 {
 		b.python(sources, env.Image)
 	}
@@ -111,7 +112,7 @@ func (b *builder) sources(language change.Language) []change.Source {
 func (b *builder) prepare(format string, args ...any) {
 	script := b.at.kit("prepare.sh")
 	b.Files[script] = fmt.Appendf(b.Files[script], format+"\n", args...)
-	b.Prepare = "sh " + quote(script)
+	b.Prepare = "sh " + shell.Quote(script)
 }
 
 func (b *builder) set(name, value, separator string) {
@@ -135,9 +136,9 @@ func (b *builder) setFlags(program, variable, flags string) {
 	b.set(variable, flags, " ")
 	b.set("PATH", b.at.kit("bin"), ":")
 	// Bash where there is one: dash drops variables with names such as A-B.
-	shell := path.Join(b.at.scratch, "coverage.shell", "sh")
-	b.prepare(`mkdir -p %s && ln -sf "$(command -v bash || command -v sh)" %s || exit`, quote(path.Dir(shell)), quote(shell))
-	b.install("wrapper.sh", b.at.kit("bin", program), "@SHELL@", shell, "@PROGRAM@", program, "@VARIABLE@", variable, "@FLAGS@", quote(flags))
+	sh := path.Join(b.at.scratch, "coverage.shell", "sh")
+	b.prepare(`mkdir -p %s && ln -sf "$(command -v bash || command -v sh)" %s || exit`, shell.Quote(path.Dir(sh)), shell.Quote(sh))
+	b.install("wrapper.sh", b.at.kit("bin", program), "@SHELL@", sh, "@PROGRAM@", program, "@VARIABLE@", variable, "@FLAGS@", shell.Quote(flags))
 }
 
 // watched is a file for an interpreter's collector to look out for. Its text
@@ -201,5 +202,3 @@ func literal(value any) []byte {
 	}
 	return text
 }
-
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"certus/config"
+	"certus/config/shell"
 	"certus/engine/change"
 )
 
@@ -30,7 +31,7 @@ func (b *builder) python(sources []change.Source, image config.Image) {
 	b.prepare(`for home in %s "$HOME"; do for env in "$home"/* "$home"/.[!.]* "$home"/*/.venv "$home"/*/venv; do
   [ -f "$env/pyvenv.cfg" ] || continue
   for site in "$env"/lib/python3*/site-packages; do cp %s "$site/" 2>/dev/null || :; done
-done; done`, quote(b.at.work), quote(b.at.kit(name)))
+done; done`, shell.Quote(b.at.work), shell.Quote(b.at.kit(name)))
 }
 
 // pythonProbes places sites as the ast module does: a line, and a column in bytes.

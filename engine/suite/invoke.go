@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/config/shell"
 )
 
 var (
@@ -65,7 +66,7 @@ func Invoke(step config.TestsStep, scratch string) Invocation {
 	report := path.Join(scratch, "report")
 	return Invocation{
 		Run: fmt.Sprintf("mkdir -p %[1]s && : >%[2]s && (cd %[3]s && pwd -P) >%[4]s || exit 125\n(\n%[5]s\n)\nstatus=$?\ncat %[2]s >>%[4]s\nexit $status\n",
-			quote(scratch), quote(c.raw), ancestors(s.Dir)[0], quote(report), run),
+			shell.Quote(scratch), shell.Quote(c.raw), ancestors(s.Dir)[0], shell.Quote(report), run),
 		Dir: s.Dir, Env: maps.Clone(s.Env), Files: c.files, Reports: []string{report},
 	}
 }
@@ -95,7 +96,7 @@ func (c command) line(usual string, args ...string) string {
 		run += " --"
 	}
 	for _, arg := range args {
-		run += " " + quote(arg)
+		run += " " + shell.Quote(arg)
 	}
 	return run
 }
@@ -104,8 +105,8 @@ func (c command) pytest() string {
 	c.add("certus_pytest.py", pytestPlugin)
 	args := []string{"-p", "certus_pytest", "--certus-report=" + c.raw, "--continue-on-collection-errors", "--maxfail=0"}
 	// A command that sets its own path must still find the plugin.
-	c.suite.Run = strings.ReplaceAll(c.suite.Run, "PYTHONPATH=", "PYTHONPATH="+quote(c.scratch)+":")
-	return "export PYTHONPATH=" + quote(c.scratch) + `"${PYTHONPATH:+:$PYTHONPATH}"` + "\n" +
+	c.suite.Run = strings.ReplaceAll(c.suite.Run, "PYTHONPATH=", "PYTHONPATH="+shell.Quote(c.scratch)+":")
+	return "export PYTHONPATH=" + shell.Quote(c.scratch) + `"${PYTHONPATH:+:$PYTHONPATH}"` + "\n" +
 		c.line("python3 -m pytest", append(args, c.targets...)...)
 }
 
@@ -166,7 +167,7 @@ func (c command) goTest() string {
 	}
 	// A complaint from vet would read as code that does not compile.
 	args := append([]string{"-json", "-count=1", "-vet=off", "-timeout=0"}, packages...)
-	return c.line("go test", args...) + " >" + quote(c.raw)
+	return c.line("go test", args...) + " >" + shell.Quote(c.raw)
 }
 
 // junit removes the reports first, so that one in the checkout is never read.
@@ -174,11 +175,11 @@ func (c command) junit() string {
 	pattern, _ := within(c.suite.Dir, c.suite.Report)
 	each := "for report in " + shellGlob(pattern) + `; do if [ -f "$report" ]; then %s; fi; done`
 	return strings.Join([]string{
-		"export CERTUS_TEST_FILES=" + quote(strings.Join(c.targets, "\n")),
+		"export CERTUS_TEST_FILES=" + shell.Quote(strings.Join(c.targets, "\n")),
 		strings.Replace(each, "then %s;", `then rm -f "$report" || exit 125;`, 1),
 		"(\n" + c.suite.Run + "\n)",
 		"status=$?",
-		strings.Replace(each, "then %s;", `then cat "$report";`, 1) + " >" + quote(c.raw),
+		strings.Replace(each, "then %s;", `then cat "$report";`, 1) + " >" + shell.Quote(c.raw),
 		"exit $status",
 	}, "\n")
 }
@@ -193,7 +194,7 @@ func shellGlob(pattern string) string {
 	for depth := 0; depth == 0 || deep && depth <= maxReportDepth; depth++ {
 		parts := strings.Split("./"+before+strings.Repeat("*/", depth)+after, "*")
 		for i, part := range parts {
-			parts[i] = quote(part)
+			parts[i] = shell.Quote(part)
 		}
 		words = append(words, strings.Join(parts, "*"))
 	}
@@ -210,5 +211,3 @@ func ancestors(dir string) []string {
 	}
 	return ways
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

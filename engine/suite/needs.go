@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"certus/config"
+	"certus/config/shell"
 )
 
 // Needs returns the Debian packages that the environment's suites need, and
@@ -25,7 +26,7 @@ func Needs(env *config.Env) (packages, warm []string) {
 
 // needs returns a suite's package, and a command that runs one empty test in an empty folder.
 func needs(s config.Suite) (pkg, warm string) {
-	dir := `"$root"/` + quote(s.Dir)
+	dir := `"$root"/` + shell.Quote(s.Dir)
 	programs := `PATH=` + dir + `/node_modules/.bin:"$root/node_modules/.bin:$PATH" `
 	switch s.Runner {
 	case config.Pytest:

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/config/shell"
 	"certus/sandbox/wire"
 )
 
@@ -110,7 +111,7 @@ func (s Store) VersionCommand() string {
 // Prepare makes the server's files, as root. Installing a package leaves a
 // fresh cluster, and copying that is far quicker than making one under emulation.
 func (s Store) Prepare() string {
-	script := "set -e\nmkdir -m 700 " + quote(s.dir()) + "\ncd " + quote(s.dir()) + "\n"
+	script := "set -e\nmkdir -m 700 " + shell.Quote(s.dir()) + "\ncd " + shell.Quote(s.dir()) + "\n"
 	switch s.Kind {
 	case config.Postgres:
 		script += `cp -a "$(ls -d /var/lib/postgresql/*/main | sort -V | tail -n 1)"/. .
@@ -134,7 +135,7 @@ SQL
 // Serve runs the server, as the daemon user. Nothing needs to survive a crash,
 // so nothing waits for the disk. SQLite has no server.
 func (s Store) Serve() string {
-	cd := "cd " + quote(s.dir()) + "\n"
+	cd := "cd " + shell.Quote(s.dir()) + "\n"
 	switch s.Kind {
 	case config.Postgres:
 		return cd + postgresPath + fmt.Sprintf(`exec postgres -D . -p %d -h 127.0.0.1 -k '' -c fsync=off -c full_page_writes=off `+
@@ -161,9 +162,9 @@ func (s Store) Create() string {
 			sql += `create extension if not exists "` + strings.ReplaceAll(extension, `"`, `""`) + "\" cascade;\n"
 		}
 		return postgresPath + fmt.Sprintf("until pg_isready -q -h 127.0.0.1 -p %d -U postgres; do :; done\nprintf %%s %s | %s -U postgres postgres",
-			s.Port, quote(sql), s.psql())
+			s.Port, shell.Quote(sql), s.psql())
 	case config.SQLite:
-		return "mkdir -p " + quote(path.Dir(s.Address().Path))
+		return "mkdir -p " + shell.Quote(path.Dir(s.Address().Path))
 	default:
 		return "true"
 	}
@@ -175,7 +176,7 @@ func (s Store) psql() string {
 
 // Load feeds a seed file in the workspace to the store.
 func (s Store) Load() string {
-	from := " < " + quote(path.Join(wire.Workspace, s.Seed.File))
+	from := " < " + shell.Quote(path.Join(wire.Workspace, s.Seed.File))
 	switch s.Kind {
 	case config.Postgres:
 		return postgresPath + s.psql() + " -f - -U " + wire.StoreUser + " " + database + from
@@ -184,8 +185,6 @@ func (s Store) Load() string {
 	case config.Redis:
 		return fmt.Sprintf("redis-cli -p %d --pipe", s.Port) + from
 	default:
-		return "sqlite3 -bail " + quote(s.Address().Path) + from
+		return "sqlite3 -bail " + shell.Quote(s.Address().Path) + from
 	}
 }
-
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
