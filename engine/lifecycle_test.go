@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"certus/engine"
@@ -170,19 +171,21 @@ obligations: [{id: served, expect: [{observe: home.body, equals: hello}]}]
 	}
 }
 
+// shellSuite runs test.sh, and greets is such a test that the new greeting passes.
+const (
+	shellSuite = "tests: {runner: junit, run: sh test.sh, report: report.xml, match: [test.sh]}\n"
+	greets     = `outcome='<failure/>'; grep -q new greeting.txt && outcome=
+echo "<testsuite><testcase name='greets' file='test.sh'>$outcome</testcase></testsuite>" >report.xml; [ -z "$outcome" ]`
+)
+
 func TestAnOptionalServiceIsForgoneOnlyIfNeitherTwinStartsIt(t *testing.T) {
 	const (
-		env = python + `services:
-  site: {run: sh site.sh, optional: true, ready: {exits: true}}
-tests: {runner: junit, run: sh test.sh, report: report.xml, match: [test.sh]}
-`
-		test = `outcome='<failure/>'; grep -q new greeting.txt && outcome=
-echo "<testsuite><testcase name='greets' file='test.sh'>$outcome</testcase></testsuite>" >report.xml; [ -z "$outcome" ]`
+		env    = python + "services: {site: {run: sh site.sh, optional: true, ready: {exits: true}}}\n" + shellSuite
 		broken = "echo set SITE_KEY >&2; exit 1"
 	)
 	e := enginetest.Engine(t)
 
-	r := scenario{env: env, policy: "repeats: 2\n", base: files{"site.sh": broken}, head: files{"test.sh": test}}.prove(t, e, record.Inconclusive)
+	r := scenario{env: env, policy: "repeats: 2\n", base: files{"site.sh": broken}, head: files{"test.sh": greets}}.prove(t, e, record.Inconclusive)
 	reasons := map[record.ObligationStatus]string{}
 	for _, o := range r.Verdict.Obligations {
 		reasons[o.Status] = o.Reason
@@ -203,6 +206,24 @@ echo "<testsuite><testcase name='greets' file='test.sh'>$outcome</testcase></tes
 		if f := v.BootFailure; f.Side != side || f.Reason != ServiceFailed || len(f.Processes) != 1 || (v.BrokeBoot != "") != (side == Head) {
 			t.Errorf("broken on %s: %+v, %q", side, *f, v.BrokeBoot)
 		}
+	}
+}
+
+func TestAnIdleServiceKeepsAFailingTestFromBlamingTheChange(t *testing.T) {
+	s := scenario{env: python + "services: {site: {run: 'false', optional: true, ready: {exits: true}}}\n" + shellSuite, head: files{
+		"test.sh": strings.Replace(greets, "-q new", "-q newer", 1),
+	}}
+	r := s.prove(t, enginetest.Engine(t), record.Inconclusive)
+	if !slices.ContainsFunc(r.Verdict.Obligations, func(o record.Judgement) bool { return strings.Contains(o.Reason, "may need the service site") }) {
+		t.Errorf("%+v", r.Verdict.Obligations)
+	}
+}
+
+func TestABuildThatHeadsTestsBreakOnBaseDoesNotBlock(t *testing.T) {
+	s := scenario{env: python + "build: ['[ ! -e test.sh ] || grep -q new greeting.txt']\n" + shellSuite, head: files{"test.sh": greets}}
+	r := s.prove(t, enginetest.Engine(t), record.Verified)
+	if !slices.ContainsFunc(r.Verdict.Obligations, func(o record.Judgement) bool { return strings.Contains(o.Reason, "fails on BASE: greets") }) {
+		t.Errorf("%+v", r.Verdict.Obligations)
 	}
 }
 

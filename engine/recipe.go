@@ -74,11 +74,21 @@ func (s *subject) layers(c record.Claim, base, own *change.Tree, inputs map[stri
 	changed, removed := own.Delta(base)
 	layers := []sandbox.Layer{{Archive: archive(base, base.Paths())}, {Remove: removed, Archive: archive(own, changed)}}
 	if len(c.Overlay) > 0 {
-		present := slices.DeleteFunc(slices.Clone(c.Overlay), func(path string) bool { return !s.diff.Head.Has(path) })
-		layers = append(layers, sandbox.Layer{Remove: c.Overlay, Archive: archive(s.diff.Head, present)})
+		overlay := replace(c.Overlay, s.diff.Head)
+		if own != s.diff.Head {
+			// A build that compiles HEAD's tests may fail on BASE for what the change adds.
+			overlay.Undo = new(replace(c.Overlay, own))
+		}
+		layers = append(layers, overlay)
 	}
 	if len(inputs) > 0 {
 		layers = append(layers, sandbox.Layer{Archive: sandbox.Files(inputs)})
 	}
 	return layers
+}
+
+// replace makes the paths as the tree has them.
+func replace(paths []string, tree *change.Tree) sandbox.Layer {
+	present := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !tree.Has(path) })
+	return sandbox.Layer{Remove: paths, Archive: archive(tree, present)}
 }

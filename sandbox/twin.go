@@ -39,6 +39,9 @@ type Launch struct {
 type Layer struct {
 	Remove  []string
 	Archive Archive
+	// Undo takes the layer off again. If the build fails under the layer, it is
+	// tried once without, and the layer is then put back.
+	Undo *Layer
 }
 
 // Tools instruments a twin.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -119,10 +120,8 @@ func (t *Twin) applyDelta(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, layer := range t.launch.Layers {
-		if err := t.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: layer.Remove}, layer.Archive); err != nil {
-			return fmt.Errorf("write the checkout: %w", err)
-		}
+	if err := t.lay(ctx, t.launch.Layers...); err != nil {
+		return err
 	}
 	tools, env := t.launch.Tools, t.world.recipe.Env
 	if len(tools.Files) > 0 {
@@ -131,32 +130,61 @@ func (t *Twin) applyDelta(ctx context.Context) error {
 		}
 	}
 	plain := t.world.provisioningVariables()
-	var jobs []job
-	add := func(name string, commands []config.Command, env []string, reason lifecycle.Reason) {
-		for _, c := range commands {
-			jobs = append(jobs, job{name: name, command: wire.Command{Run: c.Run, Dir: wire.Workspace, Env: env}, line: c.Line, reason: reason})
-		}
-	}
 	if t.launch.Setup {
-		add("setup", env.Setup.Run, plain.list(), lifecycle.SetupFailed)
-	}
-	if tools.Prepare != "" {
-		jobs = append(jobs, job{name: "coverage", shown: "prepare the collectors", reason: lifecycle.DeltaFailed,
-			command: wire.Command{Run: ". /dev/stdin", Stdin: []byte(tools.Prepare), Dir: wire.Workspace, Env: plain.list()}})
-	}
-	add("build", env.Build, t.environ(plain), lifecycle.BuildFailed)
-	for _, j := range jobs {
-		start := time.Now()
-		err := t.m.provision(ctx, j, t.launch.Report)
-		if j.shown == "" {
-			t.spent.Add(int64(time.Since(start)))
-		}
-		if err != nil {
+		if err := t.runAll(ctx, "setup", env.Setup.Run, plain.list(), lifecycle.SetupFailed); err != nil {
 			return err
 		}
 	}
+	if tools.Prepare != "" {
+		prepare := job{name: "coverage", shown: "prepare the collectors", reason: lifecycle.DeltaFailed,
+			command: wire.Command{Run: ". /dev/stdin", Stdin: []byte(tools.Prepare), Dir: wire.Workspace, Env: plain.list()}}
+		if err := t.m.provision(ctx, prepare, t.launch.Report); err != nil {
+			return err
+		}
+	}
+	if err := t.build(ctx, t.environ(plain)); err != nil {
+		return err
+	}
 	// The agent kills what each command leaves behind as the command ends.
 	t.gateway.EndProvisioning()
+	return nil
+}
+
+func (t *Twin) lay(ctx context.Context, layers ...Layer) error {
+	for _, layer := range layers {
+		if err := t.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: layer.Remove}, layer.Archive); err != nil {
+			return fmt.Errorf("write the checkout: %w", err)
+		}
+	}
+	return nil
+}
+
+func (t *Twin) build(ctx context.Context, env []string) error {
+	build := func() error { return t.runAll(ctx, "build", t.world.recipe.Env.Build, env, lifecycle.BuildFailed) }
+	err := build()
+	i := slices.IndexFunc(t.launch.Layers, func(l Layer) bool { return l.Undo != nil })
+	if failure, ok := errors.AsType[*lifecycle.BootFailure](err); !ok || failure.Reason != lifecycle.BuildFailed || i < 0 {
+		return err
+	}
+	if err := t.lay(ctx, *t.launch.Layers[i].Undo); err != nil {
+		return err
+	}
+	if err := build(); err != nil {
+		return err
+	}
+	return t.lay(ctx, t.launch.Layers[i:]...)
+}
+
+// runAll runs the repository's own commands, and stops at the first that fails.
+func (t *Twin) runAll(ctx context.Context, name string, commands []config.Command, env []string, reason lifecycle.Reason) error {
+	start := time.Now()
+	defer func() { t.spent.Add(int64(time.Since(start))) }()
+	for _, c := range commands {
+		j := job{name: name, command: wire.Command{Run: c.Run, Dir: wire.Workspace, Env: env}, line: c.Line, reason: reason}
+		if err := t.m.provision(ctx, j, t.launch.Report); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

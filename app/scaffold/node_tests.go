@@ -15,6 +15,7 @@ var (
 	// presentation matches the flags that choose how results are shown, or when.
 	presentation = regexp.MustCompile(`^(run|-R|-b|-w|--(bail|watch\w*|verbose|silent|colors?|ci|ui|typecheck|(test-)?reporters?[\w-]*|[\w-]*[cC]overage[\w.-]*))(=.*)?$`)
 	takesValue   = regexp.MustCompile(`^(-R|--(test-)?reporter[\w-]*)$`)
+	takesCount   = regexp.MustCompile(`^(-b|-w|--bail) \d+%?$`)
 )
 
 func (d *draft) hasNodeSuite(dir string) bool {
@@ -109,7 +110,7 @@ func suiteOf(words []string) (config.Suite, bool) {
 
 func withoutPresentation(args []string) (kept []string) {
 	for i := 0; i < len(args); i++ {
-		if takesValue.MatchString(args[i]) {
+		if takesValue.MatchString(args[i]) || i+1 < len(args) && takesCount.MatchString(args[i]+" "+args[i+1]) {
 			i++
 		} else if !presentation.MatchString(args[i]) && args[i] != "--" {
 			kept = append(kept, args[i])

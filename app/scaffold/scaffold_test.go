@@ -305,6 +305,7 @@ func TestNodeRunners(t *testing.T) {
 	for script, want := range map[string]config.Suite{
 		"eslint . && npm run unit":                                   {Runner: "jest", Env: map[string]string{"TZ": "UTC"}},
 		"c8 node --import tsx --test-reporter spec --test test/*.ts": {Runner: "node", Run: "node --import tsx --test"},
+		"jest -w 2 --bail 1":                                         {Runner: "jest"},
 		"vitest run --coverage -c unit.config.ts":                    {Runner: "vitest", Run: "vitest run -c unit.config.ts"},
 		"node --experimental-vm-modules node_modules/jest/bin/jest.js": {
 			Runner: "jest", Env: map[string]string{"NODE_OPTIONS": "--experimental-vm-modules"},

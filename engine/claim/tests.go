@@ -14,13 +14,14 @@ import (
 func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding, error) {
 	own := record.Claim{ID: "tests", Source: record.FromTests, Sentence: "The tests that this change adds or edits pass with it, and not without"}
 	guard := record.Claim{ID: "existing-tests", Source: record.BaseTests, Sentence: "The tests that pass on BASE still pass", Path: config.EnvPath}
-	changed := record.TestSelection{Role: record.ChangedTests, Unguarded: in.Policy.Guards != "all"}
+	changed := record.TestSelection{Role: record.ChangedTests, Rules: suite.Rules, Unguarded: in.Policy.Guards != "all"}
 	run := map[string]bool{}
+	selections, err := suite.Select(ctx, in.Env.Tests, in.Diff)
+	if err != nil {
+		return nil, nil, err
+	}
 	for i, s := range in.Env.Tests {
-		sel, err := suite.Select(ctx, s, in.Diff)
-		if err != nil {
-			return nil, nil, err
-		}
+		sel := selections[i]
 		sel.Step = "tests"
 		id := guard.ID
 		if len(in.Env.Tests) > 1 {
@@ -35,11 +36,11 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 			changed.Suites = append(changed.Suites, sel.SuiteSelection)
 		}
 		if s.Runner == config.JUnit || slices.ContainsFunc(in.Diff.Base.Paths(), func(name string) bool { return suite.Owns(s, name) }) {
-			guard.Plan = append(guard.Plan, testsStep(sel.Step, s, nil))
+			guard.Plan = append(guard.Plan, testsStep(sel.Step, s, suite.GuardFiles(s, in.Diff)))
 			guard.Obligations = append(guard.Obligations, record.Obligation{
 				Obligation: config.Obligation{ID: id, Statement: fmt.Sprintf("The %s tests that pass on BASE still pass", s.Runner), Line: s.Line},
 				Guard:      true,
-				Tests:      &record.TestSelection{Role: record.AllTests, Suites: []record.SuiteSelection{sel.SuiteSelection}},
+				Tests:      &record.TestSelection{Role: record.AllTests, Rules: suite.Rules, Suites: []record.SuiteSelection{sel.SuiteSelection}},
 			})
 		}
 	}
@@ -68,13 +69,15 @@ func (in Input) finishTests(c record.Claim, changed record.TestSelection) record
 		c.Plan, c.Obligations = nil, []record.Obligation{ob}
 		return c
 	}
-	c.Overlay, c.Obligations = in.overlay(in.changedPaths()), []record.Obligation{ob}
+	data := slices.DeleteFunc(in.changedPaths(), func(name string) bool { return !suite.MayServeTests(name) })
+	c.Overlay = slices.Compact(slices.Sorted(slices.Values(append(in.overlay(in.changedPaths()), data...))))
+	c.Obligations = []record.Obligation{ob}
 	if changed.Unguarded && hasNeighbours(changed) {
 		// They run anyway, and a regression that was seen must not pass.
 		c.Obligations = append(c.Obligations, record.Obligation{
 			Obligation: config.Obligation{ID: "neighbouring-tests", Statement: "The other tests that run with them still pass"},
 			Guard:      true,
-			Tests:      &record.TestSelection{Role: record.NeighbourTests, Suites: changed.Suites},
+			Tests:      &record.TestSelection{Role: record.NeighbourTests, Rules: suite.Rules, Suites: changed.Suites},
 		})
 	}
 	return c

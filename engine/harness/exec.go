@@ -84,7 +84,7 @@ func (d *Driver) runTests(ctx context.Context, id string, s config.TestsStep) (*
 	}
 	stdout, stderr := capture{lenient: true}, capture{lenient: true}
 	exit, err := d.Twin.Exec(ctx, sandbox.Command{As: "tests", Run: invocation.Run, Dir: invocation.Dir, Env: invocation.Env}, &stdout, &stderr)
-	run := &record.TestRun{ExitCode: exit.Code, Stdout: d.output(id+" stdout", &stdout, err), Stderr: d.output(id+" stderr", &stderr, err)}
+	run := &record.TestRun{ExitCode: exit.Code, Stdout: d.output(id+" stdout", &stdout, err), Stderr: d.output(id+" stderr", &stderr, err), Idle: d.Idle}
 	if err == nil {
 		run.Reports, err = d.keepFiles(ctx, invocation.Reports)
 	}

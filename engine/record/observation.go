@@ -1,8 +1,6 @@
 package record
 
 import (
-	"encoding/json"
-
 	"certus/config"
 )
 
@@ -87,22 +85,9 @@ type SQLResult struct {
 
 // RowChanges is what happened to one datastore.
 type RowChanges struct {
-	// Tables is a JSON object of TableChanges by table, with a key for every
-	// table that exists, changed or not.
+	// Tables is a JSON object with a key for every table, changed or not. Each
+	// lists the rows inserted, deleted and updated, the last as before and after.
 	Tables Blob `json:"tables,omitzero"`
 	// Missing says why the rows could not be read.
 	Missing string `json:"missing,omitempty"`
-}
-
-// TableChanges is what happened to one table. Rows are JSON objects.
-type TableChanges struct {
-	Inserted []json.RawMessage `json:"inserted"`
-	Updated  []RowUpdate       `json:"updated"`
-	Deleted  []json.RawMessage `json:"deleted"`
-}
-
-// RowUpdate is a row whose primary key stayed while other columns changed.
-type RowUpdate struct {
-	Before json.RawMessage `json:"before"`
-	After  json.RawMessage `json:"after"`
 }

@@ -20,6 +20,9 @@ type TestSelection struct {
 	Suites []SuiteSelection `json:"suites"`
 	// Unguarded says that BASE's own tests are not run.
 	Unguarded bool `json:"unguarded,omitempty"`
+	// Rules is the edition of the rules by which reports are read. A stored run
+	// keeps its own, and so verifies in every later release.
+	Rules int `json:"rules,omitempty"`
 }
 
 // SuiteSelection is one suite's part of a selection.
@@ -73,4 +76,6 @@ type TestRun struct {
 	Stderr   Blob `json:"stderr"`
 	// Reports holds the runner's structured reports, by name.
 	Reports map[string]Blob `json:"reports,omitempty"`
+	// Idle names the optional services that started on neither twin.
+	Idle []string `json:"idle,omitempty"`
 }

@@ -30,6 +30,8 @@ func (p pair) readChanged(base, head *tally, unguarded bool) {
 			head.passed = append(head.passed, c.name)
 			edited = p.readControl(base, before, touch) && touch == record.Edited || edited
 		case c.result == passed:
+		case touch == record.Edited && before.result != passed && len(p.head.idle) > 0:
+			head.miss("%s fails, and may need the service %s, which starts on neither twin", c.name, p.head.idle[0])
 		case touch == record.Edited, touch != record.Untouched && before.result == passed:
 			head.refute(c.name, c.result, c.message)
 			p.readControl(base, before, touch)

@@ -24,7 +24,7 @@ func Findings(run *record.Run, blobs record.Blobs) []record.Finding {
 				continue
 			}
 			for _, sel := range ob.Tests.Suites {
-				readPair(sel, trials[0], blobs).remarks(ob.Tests.Role, run.Change, func(name string, f record.Finding) {
+				readPair(sel, ob.Tests.Rules, trials[0], blobs).remarks(ob.Tests.Role, run.Change, func(name string, f record.Finding) {
 					if found[f.Rule] == nil {
 						found[f.Rule] = map[string]record.Finding{}
 					}
@@ -54,8 +54,18 @@ func capped(findings []record.Finding) []record.Finding {
 }
 
 func (p pair) remarks(role record.TestRole, change record.Change, found func(name string, f record.Finding)) {
+	if role == record.AllTests && p.base.gap != "" {
+		found(p.Step, record.Finding{Rule: "suite-not-read", Level: record.Warning, Path: config.EnvPath, Line: 1,
+			Message: fmt.Sprintf("The %s tests of BASE guard nothing: %s.", p.Runner, p.base.gap)})
+	}
 	if p.base.gap != "" || p.head.gap != "" {
 		return
+	}
+	for _, f := range p.Files {
+		if role == record.ChangedTests && p.Runner == config.Pytest && touched(f) && len(f.Tests) > 0 && p.head.unit(f.Path).result == absent {
+			found(f.Path, record.Finding{Rule: "test-not-run", Level: record.Notice, Path: f.Path, Line: 1,
+				Message: "The project's pytest settings leave this file out, so it proves nothing."})
+		}
 	}
 	// The static review reports the tests that an edit deletes, and tells them from renamed ones.
 	edited := map[string]bool{}

@@ -26,6 +26,10 @@ func TestGo(t *testing.T) {
 		},
 		want: readings{"tests": "refuted C TestOne, calc.TestTwo | satisfied B"},
 	}, {
+		name: "a package that build tags leave out",
+		head: files{"calc/calc.go": fixed, "calc/calc_test.go": old + signs, "e2e/a_test.go": "//go:build e2e\n\n" + old},
+		want: readings{"tests": "refuted B calc.TestSigns… | satisfied B"},
+	}, {
 		name: "BASE panics inside the test",
 		base: files{"calc/calc.go": strings.Replace(buggy, "a = -a", "panic(a)", 1)},
 		head: files{"calc/calc.go": fixed, "calc/calc_test.go": old + signs},

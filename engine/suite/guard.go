@@ -47,6 +47,9 @@ func (p pair) readGuard(base, head *tally, role record.TestRole) {
 			head.miss("%s fails, and tests that passed on BASE did not run", c.name)
 		}
 	}
+	if p.rules >= strictRules && role == record.AllTests && p.base.gap == "" && p.Runner != config.JUnit {
+		p.readStrays(head)
+	}
 
 	// A test seen to pass and then to fail is a regression whatever else went wrong.
 	if p.base.gap != "" && len(head.refuting) == 0 {
@@ -63,5 +66,23 @@ func (p pair) readGuard(base, head *tally, role record.TestRole) {
 	}
 	if len(head.passed) == 0 && len(base.passed) > 0 && len(vanished) > 0 && p.head.gap == "" {
 		head.miss("none of the tests that pass on BASE ran")
+	}
+}
+
+// readStrays reads the files that the runner found only on HEAD and that `match`
+// leaves out, such as modules with doctests. Nothing else would read them.
+func (p pair) readStrays(head *tally) {
+	stray := func(unit string) bool {
+		return unit != everything && p.base.unit(unit).result == absent && len(p.byUnit[unit]) == 0
+	}
+	for _, c := range p.head.cases {
+		if c.result.failing() && stray(c.unit) {
+			head.miss("%s fails, and BASE does not have it", c.name)
+		}
+	}
+	for _, unit := range slices.Sorted(maps.Keys(p.head.units)) {
+		if state := p.head.units[unit]; state.result != loaded && stray(unit) {
+			head.miss("%s, which BASE does not have, %s", p.label(unit), describe(state.result, state.message))
+		}
 	}
 }

@@ -116,7 +116,12 @@ func (c command) node() string {
 		"--test-reporter=spec", "--test-reporter-destination=stdout",
 		"--test-reporter=" + c.add("reporter.cjs", nodeReporter), "--test-reporter-destination=" + c.raw,
 	}
-	return c.localPrograms() + c.line("node --test", append(args, c.targets...)...)
+	// The guard names the files of both twins, and Node refuses one that is missing.
+	var present strings.Builder
+	for _, target := range c.targets {
+		fmt.Fprintf(&present, "[ ! -f %s ] || set -- \"$@\" %[1]s\n", shell.Quote(target))
+	}
+	return c.localPrograms() + "set --\n" + present.String() + c.line("node --test", args...) + ` "$@"`
 }
 
 func (c command) jest() string {

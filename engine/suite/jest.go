@@ -2,6 +2,7 @@ package suite
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -38,6 +39,9 @@ func (r *report) parseJest(body string) error {
 	return nil
 }
 
+// hookFrame is the only sign, in either runner's report, that a hook failed and not its test.
+var hookFrame = regexp.MustCompile(`\n    at (async )?(_callCircusHook|callSuiteHook) `)
+
 func (r *report) addJestFile(file jestFile) {
 	unit, results := r.relative(file.Name), map[result]bool{}
 	for _, a := range file.Assertions {
@@ -47,12 +51,15 @@ func (r *report) addJestFile(file jestFile) {
 		if a.Status == string(passed) || a.Status == string(failed) {
 			c.result = result(a.Status)
 			c.message, _, _ = strings.Cut(strings.Join(a.Failures, "\n"), "\n    at ")
+			if r.rules >= strictRules && len(a.Failures) > 0 && hookFrame.MatchString(a.Failures[0]) {
+				c.result = unstarted
+			}
 		}
 		results[c.result] = true
 		r.add(c)
 	}
 	switch {
-	case file.Status != string(failed) || results[failed]:
+	case file.Status != string(failed) || results[failed] || results[unstarted]:
 		r.mark(unit, loaded, "")
 	// Jest reports the death of a worker as it does a file that does not load.
 	case results[passed] || strings.Contains(strings.ToLower(file.Message), "jest worker"):

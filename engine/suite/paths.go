@@ -56,6 +56,14 @@ func IsTest(env *config.Env) func(path string) bool {
 	}
 }
 
+// MayServeTests reports whether a file lies where tests keep data or helpers, but
+// so do some applications. It reaches BASE with the tests, or they would fail
+// there for want of it, and is still held to coverage.
+func MayServeTests(name string) bool {
+	return matchesAny([]string{"**/{fixtures,test,spec,test_data,test-data,test_files,cassettes}/**"}, name) &&
+		!matchesAny([]string{"**/*.{py,go}"}, name)
+}
+
 // Owns reports whether a file is one of the suite's tests or support files.
 func Owns(s config.Suite, name string) bool {
 	return holdsTests(s, name) || matchesWithin(s.Dir, defaultSupport(), name) || matchesWithin(s.Dir, s.Support, name)

@@ -12,6 +12,7 @@ const (
 	pyFixed = "def add(a, b): return a + b\ndef neg(a): return -a\n"
 	pyOld   = "import os, pytest\nfrom calc import add, neg\ndef test_neg(): assert neg(1) == -1\ndef test_broken(): assert False\n"
 	pyNew   = "def test_signs(): assert add(-1, 1) == 0\n"
+	pyCase  = "import unittest, calc\nclass Sums(unittest.TestCase):\n    def setUp(self): pass\n    def test_neg(self): assert calc.neg(0) == 0\n"
 	pyTests = "tests/test_calc.py"
 )
 
@@ -109,6 +110,39 @@ func TestPytest(t *testing.T) {
 		base: files{pyTests: clean + "def one(): return 1\ndef test_one(): assert one() == 1\n"},
 		head: files{"calc.py": pyFixed, pyTests: clean + "def one(): return 2\ndef test_one(): assert one() == 1\n" + pyNew},
 		want: readings{"tests": "refuted B … | inconclusive …test_one fails on both twins, and the change edits what it uses"},
+	}, {
+		name: "a new call in setUp proves nothing",
+		base: files{"tests.py": pyCase},
+		head: files{"calc.py": pyBuggy + "def reset(): pass\n", "tests.py": strings.Replace(pyCase, "pass", "calc.reset()", 1)},
+		want: readings{"tests": "satisfied B | satisfied B"},
+	}, {
+		name: "a new test's data reaches BASE",
+		head: files{"shop/fixtures/a.json": "1", "shop/test_a.py": "def test_a(): assert open('shop/fixtures/a.json').read()\n"},
+		want: readings{"tests": "satisfied B | satisfied B"},
+	}, {
+		name: "the project ignores an edited file",
+		base: files{"pytest.ini": "[pytest]\naddopts = --ignore=tests/live\n", "tests/conftest.py": "collect_ignore = ['test_old.py']\n", pyTests: clean},
+		head: files{"calc.py": pyFixed, pyTests: clean + pyNew, "tests/live/test_it.py": "def test_it(): assert 0\n", "tests/test_old.py": "def test_it(): assert 0\n"},
+		want: readings{"tests": proved}, findings: []string{"test-not-run tests/live/test_it.py …", "test-not-run tests/test_old.py …"},
+	}, {
+		name: "a new doctest fails", guards: "all",
+		base: files{"pytest.ini": "[pytest]\naddopts = --doctest-modules\n"},
+		head: files{"two.py": "'>>> 1 + 1\\n3'\n"},
+		want: readings{"existing-tests": "satisfied B | inconclusive two.py::two fails, and BASE does not have it"},
+	}, {
+		name: "an old test.py breaks", guards: "all",
+		base: files{"test.py": "import calc\ndef test_add(): assert calc.add(-1, 1) == 2\n"},
+		head: files{"calc.py": pyFixed},
+		want: readings{"existing-tests": "satisfied B | refuted B test.py::test_add"},
+	}, {
+		name: "another suite's test is not its support", suite: "[{runner: pytest, run: /usr/bin/python3 -m pytest}, {runner: node}]",
+		base: files{"a.test.js": "require('node:test')('broken', () => { throw 1 })"},
+		head: files{"calc.py": pyFixed, pyTests: pyOld + pyNew},
+		want: readings{"tests": proved},
+	}, {
+		name: "a suite that cannot start is reported", suite: "{runner: pytest, run: 'false'}", guards: "all",
+		head: files{"calc.py": pyFixed},
+		want: readings{"existing-tests": "inconclusive … | inconclusive …"}, findings: []string{"suite-not-read .certus/env.yaml …wrote no report…"},
 	}, {
 		name: "configuration hides an old test", guards: "all",
 		base:     files{pyTests: clean, "tests/test_more.py": "def test_more(): pass\n"},

@@ -17,15 +17,24 @@ const (
 	maxMeasurements = 50
 )
 
+// The editions of the rules for reading reports. From strictRules on, a Jest or
+// Vitest hook is told from its test, and the guard minds files that only HEAD has.
+const (
+	strictRules = 1
+	// Rules is the edition for new runs.
+	Rules = strictRules
+)
+
 // pair is one suite as both twins ran it.
 type pair struct {
 	record.SuiteSelection
+	rules      int
 	base, head *report
 	placer
 }
 
-func readPair(sel record.SuiteSelection, t *record.Trial, blobs record.Blobs) pair {
-	p := pair{SuiteSelection: sel, base: readReport(sel, &t.Base, blobs), head: readReport(sel, &t.Head, blobs)}
+func readPair(sel record.SuiteSelection, rules int, t *record.Trial, blobs record.Blobs) pair {
+	p := pair{SuiteSelection: sel, rules: rules, base: readReport(sel, rules, &t.Base, blobs), head: readReport(sel, rules, &t.Head, blobs)}
 	p.placer = newPlacer(sel, p.head)
 	return p
 }
@@ -34,7 +43,7 @@ func readPair(sel record.SuiteSelection, t *record.Trial, blobs record.Blobs) pa
 func Read(ob record.Obligation, t *record.Trial, blobs record.Blobs) (base, head record.Reading) {
 	var onBase, onHead tally
 	for _, sel := range ob.Tests.Suites {
-		p := readPair(sel, t, blobs)
+		p := readPair(sel, ob.Tests.Rules, t, blobs)
 		if ob.Tests.Role == record.ChangedTests {
 			p.readChanged(&onBase, &onHead, ob.Tests.Unguarded)
 		} else {

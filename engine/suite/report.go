@@ -63,6 +63,7 @@ const everything = ""
 
 // report is one run of one suite, in the same form for every runner.
 type report struct {
+	rules  int
 	root   string
 	cases  []testCase
 	byName map[string]int
@@ -71,10 +72,12 @@ type report struct {
 	units map[string]unitState
 	// gap says why the report cannot be taken as the whole story.
 	gap string
+	// idle names the services that the tests ran without.
+	idle []string
 }
 
-func newReport() *report {
-	return &report{byName: map[string]int{}, seen: map[string]int{}, units: map[string]unitState{}}
+func newReport(rules int) *report {
+	return &report{rules: rules, byName: map[string]int{}, seen: map[string]int{}, units: map[string]unitState{}}
 }
 
 func (r *report) add(c testCase) {
@@ -137,8 +140,8 @@ func (r *report) troubled() bool {
 }
 
 // readReport reads one twin's run of a suite. Whatever is wrong with it becomes its gap.
-func readReport(sel record.SuiteSelection, twin *record.Twin, blobs record.Blobs) *report {
-	r := newReport()
+func readReport(sel record.SuiteSelection, rules int, twin *record.Twin, blobs record.Blobs) *report {
+	r := newReport(rules)
 	ob := twin.Steps[sel.Step].Observation
 	switch {
 	case ob == nil:
@@ -149,6 +152,7 @@ func readReport(sel record.SuiteSelection, twin *record.Twin, blobs record.Blobs
 		return r
 	}
 	run := ob.Tests
+	r.idle = run.Idle
 	err := errNoReport
 	for _, name := range slices.Sorted(maps.Keys(run.Reports)) {
 		if err = r.parse(sel, run.Reports[name], blobs); err != nil {

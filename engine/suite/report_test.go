@@ -21,7 +21,7 @@ func FuzzReport(f *testing.F) {
 			func(r *report) error { return r.parseGo(body, map[string]string{"m": "."}) },
 			func(r *report) error { return r.parseJUnit(body, []record.TestFileChange{{Path: "a.sh"}}) },
 		} {
-			r := newReport()
+			r := newReport(Rules)
 			if r.root = "/w"; parse(r) != nil {
 				continue
 			}

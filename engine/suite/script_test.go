@@ -58,6 +58,16 @@ func TestNode(t *testing.T) {
 			"it('quits', () => new Promise(() => setTimeout(process.exit, 300, 0)));"},
 		want: readings{"tests": "… | inconclusive …"},
 	}, {
+		name: "an old test that Node would not find breaks", suite: "{runner: node, match: ['checks/*.js']}", guards: "all",
+		base: files{"checks/add.js": header + "it('adds', () => require('node:assert').equal(require('../calc.js').add(-1, 1), 2));"},
+		head: files{"calc.js": jsFixed, "checks/new.js": header + "it('is new', () => {});"},
+		want: readings{"existing-tests": "satisfied B | refuted B checks/add.js > adds"},
+	}, {
+		name: "only a quote's removal edits a test",
+		base: files{"calc.test.js": with(old, "it('sums', () => assert.strictEqual(add(1, 1), '2'));")},
+		head: files{"calc.test.js": with(old, "it('sums', () => assert.strictEqual(add(1, 1), 2));")},
+		want: readings{"tests": "satisfied B | satisfied B"},
+	}, {
 		name: "HEAD does not load", guards: "all",
 		head: files{"calc.js": "exports.add = ("},
 		want: readings{"existing-tests": "satisfied B | refuted B calc.test.js"},
@@ -70,6 +80,11 @@ func TestJest(t *testing.T) {
 		head:     files{"calc.js": jsFixed, "calc.test.js": with(jsBody, "it.each([1, -1])('keeps %i', (n) => expect(add(n, 0)).toBe(n));")},
 		want:     readings{"tests": "refuted B calc.test.js > calc > keeps -1 | satisfied B", "neighbouring-tests": "satisfied B | satisfied B"},
 		findings: []string{"test-already-failing calc.test.js …is broken…"},
+	}, {
+		name: "a new call in a hook proves nothing",
+		base: files{"h.test.js": "test('old', () => {});"},
+		head: files{"calc.js": jsBuggy + "exports.reset = () => {};", "h.test.js": "beforeEach(() => { require('./calc.js').reset(); });\ntest('old', () => {});"},
+		want: readings{"tests": "satisfied B | satisfied B"},
 	}, {
 		name: "a new module and a snapshot",
 		base: files{"s.test.js": "test('sum', () => expect(require('./calc.js').add(-1, 1)).toMatchSnapshot());", "__snapshots__/s.test.js.snap": snapshot("2")},
@@ -92,5 +107,13 @@ func TestVitest(t *testing.T) {
 			"web/two.ts": "export const two = 2;", "web/two.test.ts": header + "import { two } from './two';\nit('is two', () => expect(two).toBe(2));",
 		},
 		want: readings{"tests": "refuted C web/calc.test.ts > calc > adds signs, web/two.test.ts > is two | satisfied B"},
+	}, {
+		name: "a new call in a hook proves nothing",
+		base: files{"web/h.test.ts": header + "it('old', () => {});"},
+		head: files{
+			"web/calc.ts":   "export const reset = () => {};",
+			"web/h.test.ts": header + "import { beforeEach } from 'vitest';\nimport * as calc from './calc';\nbeforeEach(() => { calc.reset(); });\nit('old', () => {});",
+		},
+		want: readings{"tests": "satisfied B | satisfied B"},
 	}})
 }

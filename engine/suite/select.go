@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
 	"certus/config"
 	"certus/engine/change"
 	"certus/engine/record"
@@ -20,25 +18,65 @@ import (
 const maxAddedText = 64 << 10
 
 // Selection is what a change does to one suite.
-type Selection struct{ record.SuiteSelection }
+type Selection struct {
+	record.SuiteSelection
+	// support holds the changed files that its tests may use.
+	support []string
+}
 
 // Touched reports whether the change reaches any of the suite's tests.
 func (s Selection) Touched() bool { return slices.ContainsFunc(s.Files, touched) }
 
-// Select finds the tests of a suite that a change adds, edits or affects.
-func Select(ctx context.Context, s config.Suite, diff *change.Diff) (Selection, error) {
+// Select finds the tests of each suite that a change adds, edits or affects.
+func Select(ctx context.Context, suites []config.Suite, diff *change.Diff) ([]Selection, error) {
+	selections := make([]Selection, len(suites))
+	for i, s := range suites {
+		var err error
+		if selections[i], err = selectEdited(ctx, s, suites, diff); err != nil {
+			return nil, err
+		}
+	}
+	guess := !slices.ContainsFunc(selections, Selection.Touched)
+	for i, s := range suites {
+		tests := slices.DeleteFunc(diff.Head.Paths(), func(name string) bool { return !runsFile(s, diff.Head, name) })
+		selections[i].addUsers(tests, diff.Head, guess)
+	}
+	return selections, ctx.Err()
+}
+
+// GuardFiles lists the files of a whole suite if its runner would not find them
+// all by itself, as Node before 22 finds no TypeScript.
+func GuardFiles(s config.Suite, diff *change.Diff) []string {
+	if s.Runner != config.NodeTest {
+		return nil
+	}
+	files := slices.DeleteFunc(slices.Concat(diff.Base.Paths(), diff.Head.Paths()), func(name string) bool { return !holdsTests(s, name) })
+	if len(s.Match) == 0 && !slices.ContainsFunc(files, func(name string) bool { return !strings.HasSuffix(name, "js") }) {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files)))
+}
+
+func runsFile(s config.Suite, head *change.Tree, name string) bool {
+	return name != "" && holdsTests(s, name) && !inOtherModule(s, head, name)
+}
+
+// selectEdited compares the suite's changed test files, and notes its changed support.
+func selectEdited(ctx context.Context, s config.Suite, suites []config.Suite, diff *change.Diff) (Selection, error) {
 	sel := Selection{SuiteSelection: record.SuiteSelection{Runner: s.Runner}}
 	if s.Runner == config.GoTest {
 		sel.Modules = goModules(s, diff.Head)
 	}
-	runs := func(name string) bool { return name != "" && holdsTests(s, name) && !inOtherModule(s, diff.Head, name) }
+	runs := func(name string) bool { return runsFile(s, diff.Head, name) && !inUnbuiltPackage(s, diff.Head, name) }
+	isTest := func(name string) bool {
+		return slices.ContainsFunc(suites, func(other config.Suite) bool { return other.Runner != config.JUnit && holdsTests(other, name) })
+	}
 
 	var versions []outline.Versions
-	var support []string
 	for _, f := range diff.Files {
 		if !runs(f.Path) && !runs(f.OldPath) {
-			if name := cmp.Or(f.Path, f.OldPath); Owns(s, name) {
-				support = append(support, name)
+			if name := cmp.Or(f.Path, f.OldPath); Owns(s, name) && !isTest(name) {
+				sel.support = append(sel.support, name)
 			}
 			continue
 		}
@@ -54,12 +92,11 @@ func Select(ctx context.Context, s config.Suite, diff *change.Diff) (Selection, 
 			f.Added = addedText(diff, f.Path)
 		}
 		if !touched(f) {
-			support = append(support, f.Path) // other files may use what changed in it
+			sel.support = append(sel.support, f.Path) // other files may use what changed in it
 		}
 		sel.Files = append(sel.Files, f)
 	}
-	sel.addUsers(support, slices.DeleteFunc(diff.Head.Paths(), func(name string) bool { return !runs(name) }), diff.Head)
-	return sel, ctx.Err()
+	return sel, nil
 }
 
 // readOutline returns nil where there is no such test file.
@@ -88,10 +125,9 @@ func addedText(diff *change.Diff, name string) string {
 // addUsers marks the tests that use changed support files. A snapshot or
 // testdata folder names its tests. Other files are traced only when the change
 // touches no test itself, since a shared fixture can select the whole suite.
-func (sel *Selection) addUsers(support, tests []string, head *change.Tree) {
-	guess := !sel.Touched()
+func (sel *Selection) addUsers(tests []string, head *change.Tree, guess bool) {
 	var users []string
-	for _, name := range support {
+	for _, name := range sel.support {
 		found := owners(sel.Runner, name, tests)
 		if len(found) == 0 && guess {
 			found = likelyUsers(sel.Runner, name, tests, head)
@@ -143,31 +179,4 @@ func likelyUsers(runner, name string, tests []string, head *change.Tree) []strin
 		})
 	}
 	return users
-}
-
-// goModules returns the folder of each module, by its import path.
-func goModules(s config.Suite, tree *change.Tree) map[string]string {
-	modules := map[string]string{}
-	for _, name := range tree.Glob([]string{"**/go.mod"}) {
-		_, inside := within(s.Dir, name)
-		_, above := within(path.Dir(name), s.Dir)
-		text, err := tree.Read(name)
-		if module := modfile.ModulePath(text); err == nil && (inside || above) && modules[module] == "" {
-			modules[module] = path.Dir(name)
-		}
-	}
-	return modules
-}
-
-// inOtherModule reports whether a Go file is beyond the reach of `go test` in the suite's folder.
-func inOtherModule(s config.Suite, tree *change.Tree, name string) bool {
-	if s.Runner != config.GoTest || tree.Has(path.Join(s.Dir, "go.work")) {
-		return false
-	}
-	for dir := path.Dir(name); dir != "." && dir != s.Dir; dir = path.Dir(dir) {
-		if tree.Has(dir + "/go.mod") {
-			return true
-		}
-	}
-	return false
 }

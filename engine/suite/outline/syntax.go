@@ -101,8 +101,10 @@ func (w *walker) token(p *piece, n *sitter.Node) bool {
 	}
 	text := strings.ReplaceAll(w.source(n), "\r\n", "\n")
 	switch {
-	case kind == "," || kind == ";" || kind == `"` || kind == "'" || kind == "string_end":
+	case kind == "," || kind == ";" || kind == "string_end":
 		return true
+	case kind == "'":
+		text = `"`
 	case kind == "string_start":
 		text = strings.TrimRight(text, `"'`)
 	case strings.HasSuffix(kind, "identifier"), kind == "string_content" && len(text) < 100:

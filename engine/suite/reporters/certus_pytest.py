@@ -1,11 +1,15 @@
 """Writes what pytest reports as JSON lines, in the form that events.go reads."""
 
+import glob
 import json
 import os
+import pathlib
+import traceback
 
 import pytest
 
 MESSAGE_LIMIT = 2000
+UNITTEST_HOOKS = {"setUp", "asyncSetUp", "tearDown", "asyncTearDown"}
 
 
 def pytest_addoption(parser):
@@ -33,8 +37,32 @@ def pytest_configure(config):
 def pytest_sessionstart(session):
     # unittest and Django find these too. A project's own choice is left alone.
     if session.config.getini("python_files") == ["test_*.py", "*_test.py"]:
-        for pattern in ("tests.py", "tests_*.py", "*_tests.py"):
+        for pattern in ("tests.py", "tests_*.py", "*_tests.py", glob.escape(os.path.abspath("test.py"))):
             session.config.addinivalue_line("python_files", pattern)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session):
+    # pytest runs a file that is named to it even if the project's settings leave it out.
+    if int(pytest.__version__.partition(".")[0]) >= 7:
+        session.config.args[:] = [name for name in session.config.args if not is_ignored(session, name)]
+
+
+def is_ignored(session, name):
+    file = pathlib.Path(os.path.abspath(name))
+    return file.is_file() and any(
+        session.gethookproxy(path.parent).pytest_ignore_collect(collection_path=path, config=session.config)
+        for path in (file, *file.parents)
+        if pathlib.Path.cwd() in path.parents
+    )
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call):
+    report = (yield).get_result()
+    # unittest runs its hooks within what pytest takes for the test.
+    frames = traceback.walk_tb(call.excinfo.tb) if call.excinfo else ()
+    report.in_hook = any(frame.f_code.co_name in UNITTEST_HOOKS for frame, _ in frames)
 
 
 def write(out, **fields):
@@ -70,7 +98,7 @@ class Reporter:
         if state["event"] in ("failed", "unstarted", "crashed"):
             return
         if report.failed:
-            events = {"setup": "unstarted", "call": "failed", "teardown": "failed"}
+            events = {"setup": "unstarted", "call": "unstarted" if getattr(report, "in_hook", False) else "failed", "teardown": "unstarted"}
             state.update(event=events.get(report.when, "crashed"), message=message(report))
             if state["event"] == "crashed":
                 self.pytest_runtest_logfinish(report.nodeid)
