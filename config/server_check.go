@@ -60,7 +60,7 @@ func readSecretFile(at place, name string) string {
 		name = filepath.Join(filepath.Dir(at.doc.file), name)
 	}
 	data, err := os.ReadFile(name)
-	text := strings.TrimRight(string(data), "\r\n")
+	text := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
 	if err != nil {
 		at.errorf("%v", err)
 	} else if text == "" {

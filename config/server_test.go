@@ -12,7 +12,7 @@ import (
 
 func TestServerReadsSecretsFromFilesAndTheEnvironment(t *testing.T) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{"app.pem": "line 1\nline 2\n", "token": "from-file\r\n"} {
+	for name, text := range map[string]string{"app.pem": "line 1\nline 2\n", "token": "\ufefffrom-file\r\n"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

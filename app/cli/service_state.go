@@ -145,7 +145,7 @@ func (c *backupCommand) Run(ctx context.Context, term terminal) error {
 			return err
 		}
 		defer os.Remove(file.Name())
-		runs, err := evidence.Backup(ctx, file)
+		runs, damaged, err := evidence.Backup(ctx, file)
 		if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
 			return err
 		}
@@ -153,6 +153,9 @@ func (c *backupCommand) Run(ctx context.Context, term terminal) error {
 			return err
 		}
 		fmt.Fprintf(term.out, "Wrote the database, the keys and this host's runs (%d) to %s.\n", runs, c.File)
+		if len(damaged) > 0 {
+			return fmt.Errorf("the backup lacks the runs that cannot be read:\n%w", errors.Join(damaged...))
+		}
 		return nil
 	})
 }

@@ -6,7 +6,8 @@ DESTDIR ?=
 .PHONY: install uninstall deb
 
 # The two programs stay side by side, which is how certus finds its guest agent.
-install: build
+# Under sudo, Go is often not on the PATH, and what was built before is installed.
+install: $(if $(shell command -v go),build)
 	app/packaging/install.sh "$(DESTDIR)$(PREFIX)"
 
 uninstall:

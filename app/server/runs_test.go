@@ -167,6 +167,12 @@ func TestAReportThatIsRefusedStillEndsItsCheck(t *testing.T) {
 	contains(t, s.expect(number, "failure", "FAILED:").Summary, "could not be shown")
 }
 
+func TestAWebhookOutlastsAPullRequestThatIsBrieflyNotFound(t *testing.T) {
+	s := onGitHub(t, "")
+	s.forge.Inject(scmtest.Fault{Path: "/pulls/1", Status: http.StatusNotFound, Times: 5})
+	s.expect(s.propose("topic", feature("works")), "success", "VERIFIED:")
+}
+
 func TestNoCommandWorksWhileWriteAccessCannotBeLookedUp(t *testing.T) {
 	s := onGitHub(t, "")
 	number := s.propose("topic", feature("vacuous"))

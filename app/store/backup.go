@@ -47,17 +47,18 @@ func (tx *Tx) schema() (version int64) {
 }
 
 // Backup writes the database, the keys and the data folder's sealed runs, and
-// returns how many runs. The server may be running.
-func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, err error) {
+// returns how many runs, and why it left out any that are damaged. The server may
+// be running.
+func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, damaged []error, err error) {
 	archive := zip.NewWriter(w)
 	// The database goes first, so that every run it names is already sealed.
 	if err := e.db.View(ctx, func(tx *Tx) { tx.dump(archive) }); err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	folder := os.DirFS(e.dataDir)
 	keys, err := fs.Glob(folder, keysDir+"/[^.]*")
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	for _, name := range keys {
 		data, err := fs.ReadFile(folder, name)
@@ -65,27 +66,28 @@ func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, err error
 			err = addMember(archive, name, zip.Deflate, func(w io.Writer) error { _, err := w.Write(data); return err })
 		}
 		if err != nil {
-			return 0, err
+			return 0, nil, err
 		}
 	}
 	all, err := e.Local.List()
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	for _, run := range all {
 		if run.Verdict == nil && run.Err == nil {
 			continue
 		}
 		stored, err := e.Local.Load(run.Header.Run)
-		if err == nil {
-			err = addMember(archive, "runs/"+run.Header.Run+".zip", zip.Store, stored.Export)
-		}
 		if err != nil {
-			return 0, fmt.Errorf("back up run %s: %w", run.Header.Run, err)
+			damaged = append(damaged, err)
+			continue
+		}
+		if err := addMember(archive, "runs/"+run.Header.Run+".zip", zip.Store, stored.Export); err != nil {
+			return 0, nil, fmt.Errorf("back up run %s: %w", run.Header.Run, err)
 		}
 		runs++
 	}
-	return runs, archive.Close()
+	return runs, damaged, archive.Close()
 }
 
 func addMember(archive *zip.Writer, name string, method uint16, write func(io.Writer) error) error {
@@ -190,7 +192,12 @@ func (e *Evidence) restoreKey(archive fs.FS, name string) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(target, data, 0o600)
+	// Half a key would be taken for another one when the restore is tried again.
+	draft := filepath.Join(filepath.Dir(target), ".restoring")
+	if err := os.WriteFile(draft, data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, target)
 }
 
 func (e *Evidence) restoreRun(backup io.ReaderAt, member *zip.File) error {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"time"
 
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // registers s3://
@@ -126,8 +127,11 @@ func (e *Evidence) shareKey(ctx context.Context) error {
 	})
 }
 
+// transferTime keeps a bucket that stalls from holding a run, or the chores, for ever.
+const transferTime = 30 * time.Minute
+
 func (e *Evidence) upload(ctx context.Context, key string, stored *ledger.Stored) error {
-	ctx, abandon := context.WithCancel(ctx)
+	ctx, abandon := context.WithTimeout(ctx, transferTime)
 	defer abandon()
 	w, err := e.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/zip"})
 	if err != nil {
@@ -167,6 +171,8 @@ func (e *Evidence) Load(ctx context.Context, id string) (*ledger.Stored, error) 
 }
 
 func (e *Evidence) download(ctx context.Context, run Run, signers []string, replace bool) error {
+	ctx, cancel := context.WithTimeout(ctx, transferTime)
+	defer cancel()
 	file, err := os.CreateTemp(e.dataDir, ".download-*")
 	if err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -96,8 +98,15 @@ func testBackup(t *testing.T, from, to fixture) {
 		tx.PutRepository(store.Repository{Key: "k", Name: "host/acme/shop", Debt: owed})
 	})
 	var backup bytes.Buffer
-	_, err := source.Backup(t.Context(), &backup)
+	seal(t, source, "torn", "text")
+	torn, err := source.Local.Dir("torn")
 	must(t, err)
+	must(t, os.Remove(filepath.Join(torn, "ledger.jsonl")))
+	must(t, os.WriteFile(filepath.Join(torn, "ledger.jsonl"), []byte("\x00\n"), 0o600))
+	runs, damaged, err := source.Backup(t.Context(), &backup)
+	if must(t, err); runs != 1 || len(damaged) != 1 || !strings.Contains(damaged[0].Error(), "torn") {
+		t.Errorf("backed up %d runs, and left out %v", runs, damaged)
+	}
 	restore := func(data []byte) error {
 		_, err := target.Restore(t.Context(), bytes.NewReader(data), int64(len(data)))
 		return err

@@ -38,15 +38,13 @@ func (e *Evidence) Discard(id string) error {
 
 // Tidy discards this host's copies of runs that ended before the time and that
 // nothing needs: those in the bucket, and those that a killed worker left unsealed.
+// One that was sealed and never reported keeps only its ledger.
 func (e *Evidence) Tidy(ctx context.Context, before time.Time) error {
 	copies, err := e.Local.List()
 	if err != nil {
 		return err
 	}
 	for _, local := range copies {
-		if local.Verdict != nil && e.bucket == nil {
-			continue
-		}
 		var run *Run
 		if err := e.db.View(ctx, func(tx *Tx) { run = tx.Run(local.Header.Run) }); err != nil {
 			return err
@@ -54,11 +52,14 @@ func (e *Evidence) Tidy(ctx context.Context, before time.Time) error {
 		if run == nil || run.Active() || !run.Ended.Before(before) {
 			continue
 		}
-		abandoned := run.Sealed.Kept == KeptNothing && local.Verdict == nil && local.Err == nil
-		if abandoned || e.bucket != nil && run.Sealed.Archive != "" {
-			if err := e.Discard(run.ID); err != nil {
-				return err
-			}
+		switch abandoned := run.Sealed.Kept == KeptNothing && local.Err == nil; {
+		case abandoned && local.Verdict != nil:
+			err = e.Local.DropArtifacts(run.ID)
+		case abandoned, e.bucket != nil && run.Sealed.Archive != "":
+			err = e.Discard(run.ID)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

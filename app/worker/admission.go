@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,7 +23,8 @@ type demand struct {
 	memory int64
 }
 
-// admission lets runs begin, in the order they asked, as the host has room.
+// admission lets runs begin as the host has room. One run may wait for room, and
+// none passes it. Any others go back to the queue, where fairness and other hosts apply.
 type admission struct {
 	capacity demand
 	// free is the memory that the kernel could hand out now.
@@ -33,7 +33,7 @@ type admission struct {
 
 	mu      sync.Mutex
 	used    demand
-	waiting []*demand
+	waiting bool
 }
 
 func newAdmission(settings config.WorkerSettings, tick time.Duration) (*admission, error) {
@@ -63,20 +63,30 @@ func (a *admission) slots() int { return max(1, a.capacity.cpus/twins) }
 
 // awaitVacancy keeps a host that is already full from claiming what another could run.
 func (a *admission) awaitVacancy(ctx context.Context) bool {
-	return a.await(ctx, func() bool { return len(a.waiting) == 0 && a.fits(demand{cpus: twins}) })
+	return a.await(ctx, func() bool { return !a.waiting && a.fits(demand{cpus: twins}) })
 }
 
-// admit reserves room until leave is called, or reports that ctx ended first.
+// admit reserves room until leave is called. It reports false if another run is
+// waiting already, or if ctx ends first.
 func (a *admission) admit(ctx context.Context, d demand) (leave func(), admitted bool) {
-	a.locked(func() { a.waiting = append(a.waiting, &d) })
-	defer a.locked(func() { a.waiting = slices.DeleteFunc(a.waiting, func(other *demand) bool { return other == &d }) })
-	admitted = a.await(ctx, func() bool {
-		ok := a.waiting[0] == &d && a.fits(d)
+	reserve := func() bool {
+		ok := a.fits(d)
 		if ok {
 			a.used = demand{a.used.cpus + d.cpus, a.used.memory + d.memory}
 		}
 		return ok
+	}
+	waits := false
+	a.locked(func() {
+		if !a.waiting && ctx.Err() == nil {
+			admitted = reserve()
+			waits, a.waiting = !admitted, !admitted
+		}
 	})
+	if waits {
+		admitted = a.await(ctx, reserve)
+		a.locked(func() { a.waiting = false })
+	}
 	return func() { a.locked(func() { a.used = demand{a.used.cpus - d.cpus, a.used.memory - d.memory} }) }, admitted
 }
 

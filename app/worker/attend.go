@@ -92,7 +92,8 @@ func (t *turn) try(ctx context.Context, d *store.Delivery) error {
 	}
 	return t.DB.Update(ctx, func(tx *store.Tx) {
 		commanded := d.Event.Effect == scm.Commanded
-		if t.failed(tx, d.Event.Ref, &d.Retry, commanded || errors.Is(err, scm.ErrNotFound), err) {
+		gone := errors.Is(err, scm.ErrNotFound) && d.Retry.Failures > 0 && tx.Now().Sub(d.Retry.Since) > goneAfter
+		if t.failed(tx, d.Event.Ref, &d.Retry, commanded || gone, err) {
 			if commanded && d.Reply == "" {
 				d.Reply, d.Retry = "Certus could not carry out this command, and nothing has changed. Its operator can see why.", store.Retry{}
 			} else {

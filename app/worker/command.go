@@ -99,7 +99,7 @@ func (t *turn) rule(ctx context.Context, now scm.PullRequest, d *store.Delivery)
 		return err
 	}
 	if run.Sealed, err = t.Evidence.Keep(ctx, *run); err != nil {
-		return err
+		return &scm.RetryError{Err: err} // it is signed, so it must not be given up as if nothing had changed
 	}
 	reply := fmt.Sprintf("Recorded, for as long as the diff stays the same. The verdict is now %s: %s", amended.Status, amended.Headline)
 	return t.conclude(ctx, d, reply, func(tx *store.Tx) {

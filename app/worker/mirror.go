@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"certus/config"
+	"certus/sandbox/snapshot"
 	"certus/scm"
 )
 
@@ -32,7 +33,7 @@ func openMirror(ctx context.Context, root string, repo scm.Repository, tick time
 	}
 	m := &mirror{dir: filepath.Join(root, fmt.Sprintf("%.16x", sha256.Sum256([]byte(repo.Key())))), tick: tick}
 	var err error
-	if m.use, err = m.lock(ctx, ".use", syscall.LOCK_SH); err != nil {
+	if m.use, err = snapshot.Lock(ctx, m.dir+".use", syscall.LOCK_SH); err != nil {
 		return nil, err
 	}
 	_ = os.Chtimes(m.use.Name(), time.Time{}, time.Now()) // at worst it is fetched anew
@@ -41,33 +42,9 @@ func openMirror(ctx context.Context, root string, repo scm.Repository, tick time
 
 func (m *mirror) close() { m.use.Close() }
 
-func (m *mirror) lock(ctx context.Context, suffix string, how int) (*os.File, error) {
-	for {
-		file, err := tryLock(m.dir+suffix, how)
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return file, err
-		}
-		if !sleep(ctx, m.tick/10) {
-			return nil, ctx.Err()
-		}
-	}
-}
-
-func tryLock(path string, how int) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
-}
-
 // fetch returns the target branch's commit.
 func (m *mirror) fetch(ctx context.Context, platform scm.Platform, pr scm.PullRequest, limits config.LimitSettings) (string, error) {
-	lock, err := m.lock(ctx, ".fetch", syscall.LOCK_EX)
+	lock, err := snapshot.Lock(ctx, m.dir+".fetch", syscall.LOCK_EX)
 	if err != nil {
 		return "", err
 	}
@@ -146,7 +123,7 @@ func pruneMirrors(root string, before time.Time) error {
 		if info, err := os.Stat(dir + ".use"); err != nil || !info.ModTime().Before(before) {
 			continue
 		}
-		if lock, busy := tryLock(dir+".use", syscall.LOCK_EX); busy == nil {
+		if lock, busy := snapshot.TryLock(dir + ".use"); busy == nil {
 			err = errors.Join(err, os.RemoveAll(dir), lock.Close())
 		}
 	}

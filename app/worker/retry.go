@@ -11,6 +11,8 @@ import (
 const (
 	// patience outlasts a weekend with an expired token.
 	patience = 72 * time.Hour
+	// goneAfter is how long a 404 may only be access that is being changed.
+	goneAfter = time.Hour
 	// maxRefusals bounds the tries at something that is gone, or at a command.
 	maxRefusals = 4
 	// callTime bounds one call to a platform, which may be many requests.

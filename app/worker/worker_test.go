@@ -78,8 +78,9 @@ func TestAdmission(t *testing.T) {
 
 	large := make(chan bool)
 	go func() { _, admitted := a.admit(t.Context(), demand{cpus: 8}); large <- admitted }()
-	a.await(t.Context(), func() bool { return len(a.waiting) == 1 })
-	if admits(demand{cpus: 2}) {
+	a.await(t.Context(), func() bool { return a.waiting })
+	// It is turned away at once, since it would keep its place from other repositories and hosts.
+	if _, admitted := a.admit(t.Context(), demand{cpus: 2}); admitted {
 		t.Error("a small run went ahead of a large one, which could then wait for ever")
 	}
 	if leave(); !<-large {

@@ -51,6 +51,7 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 	}
 	// The guard has no overlay: BASE shows what held, and HEAD runs each test in its new form.
 	if len(guard.Plan) > 0 && !changed.Unguarded && slices.Contains(in.Policy.Frontier, config.Tests) {
+		guard.Shared = in.shared(guard)
 		claims = append(claims, guard)
 	}
 	return claims, in.unrunTests(run), nil

@@ -183,7 +183,8 @@ func (s Store) Load() string {
 	case config.MySQL:
 		return fmt.Sprintf("mariadb --no-defaults -h 127.0.0.1 -P %d -u %s -p%s %s", s.Port, wire.StoreUser, wire.StorePassword, database) + from
 	case config.Redis:
-		return fmt.Sprintf("redis-cli -p %d --pipe", s.Port) + from
+		// The other clients skip a byte-order mark themselves.
+		return fmt.Sprintf(`{ sed '1s/^\xef\xbb\xbf//' | redis-cli -p %d --pipe; }`, s.Port) + from
 	default:
 		return "sqlite3 -bail " + shell.Quote(s.Address().Path) + from
 	}

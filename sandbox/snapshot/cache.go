@@ -67,7 +67,7 @@ func (c Cache) Get(ctx context.Context, kind, digest string, build func(dir stri
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return nil, err
 	}
-	hold, err := lock(ctx, dir+".hold", unix.LOCK_SH)
+	hold, err := Lock(ctx, dir+".hold", unix.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (c Cache) Compiler(ctx context.Context) (*Tier, error) {
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	hold, err := lock(ctx, dir+".hold", unix.LOCK_EX)
+	hold, err := Lock(ctx, dir+".hold", unix.LOCK_EX)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (c Cache) Compiler(ctx context.Context) (*Tier, error) {
 }
 
 func buildOnce(ctx context.Context, dir string, build func(string) error) (hit bool, err error) {
-	building, err := lock(ctx, dir+".build", unix.LOCK_EX)
+	building, err := Lock(ctx, dir+".build", unix.LOCK_EX)
 	if err != nil {
 		return false, err
 	}
@@ -187,7 +187,8 @@ func tryLock(path string, how int) (*os.File, error) {
 	return f, nil
 }
 
-func lock(ctx context.Context, path string, how int) (*os.File, error) {
+// Lock waits for a lock on a file: unix.LOCK_SH or unix.LOCK_EX.
+func Lock(ctx context.Context, path string, how int) (*os.File, error) {
 	for {
 		f, err := tryLock(path, how)
 		if !errors.Is(err, unix.EWOULDBLOCK) {

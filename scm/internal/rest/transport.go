@@ -79,9 +79,12 @@ func (t Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	// Reading here makes an answer that is cut short a retry, not a decoding error.
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes+1))
 	if err != nil {
 		return nil, &scm.RetryError{Err: err}
+	}
+	if len(body) > maxAnswerBytes {
+		return nil, fmt.Errorf("the answer to %s %s is over the limit of %d MiB", req.Method, req.URL.Path, maxAnswerBytes>>20)
 	}
 	if resp.StatusCode < http.StatusBadRequest {
 		resp.Body = io.NopCloser(bytes.NewReader(body))
