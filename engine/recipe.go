@@ -24,7 +24,7 @@ func (s *subject) recipe(req Request, claims []record.Claim) sandbox.Recipe {
 	r.Packages, r.Warm = suite.Needs(s.env)
 	r.Setup = s.inputs(s.env.Setup.Inputs)
 	if slices.ContainsFunc(claims, usesBrowser) {
-		r.Packages, r.Daemons = slices.Concat(r.Packages, interact.Packages), []sandbox.Daemon{harness.BrowserDaemon()}
+		r.Packages, r.Daemons = slices.Concat(r.Packages, interact.Packages(s.env.Image)), []sandbox.Daemon{harness.BrowserDaemon()}
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(s.env.Datastores)) {

@@ -18,7 +18,7 @@ const ElementTimeout = 10 * time.Second
 // BrowserDaemon is the Chromium that a world needs for browser steps.
 func BrowserDaemon() sandbox.Daemon {
 	return sandbox.Daemon{Name: "chromium", Run: interact.Command, Await: func(ctx context.Context, dial func(context.Context, int) (net.Conn, error)) error {
-		return interact.Warm(ctx, func(ctx context.Context) (net.Conn, error) { return dial(ctx, interact.Port) })
+		return interact.Warm(ctx, func(ctx context.Context) (net.Conn, error) { return dial(ctx, interact.Port) }, interact.Port)
 	}}
 }
 

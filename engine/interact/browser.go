@@ -6,59 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chromedp/cdproto/page"
-
 	"certus/config"
 	"certus/engine/record"
 )
-
-// Port is where Command listens, on the guest's loopback.
-const Port = 9222
-
-// Command starts the guest's Chromium and stays in the foreground. The guest is
-// the sandbox, so Chromium does without its own. It resolves no other host, or its
-// own calls home would be recorded as the application's egress.
-const Command = "exec env HOME=/tmp/certus-chromium chromium --headless --no-sandbox --remote-debugging-port=9222 --user-data-dir=/tmp/certus-chromium " +
-	"--disable-gpu --disable-quic --disable-dev-shm-usage --no-first-run --no-proxy-server --hide-scrollbars --mute-audio " +
-	"--disable-background-networking --disable-component-update --disable-sync --disable-extensions --disable-breakpad " +
-	"--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1' " +
-	"--disable-hang-monitor --disable-renderer-backgrounding --disable-background-timer-throttling " +
-	"--disable-backgrounding-occluded-windows --disable-features=BackForwardCache,Translate --password-store=basic about:blank"
-
-// Packages lists the Debian packages that Command needs.
-var Packages = []string{"chromium", "fonts-dejavu-core"}
-
-// warmPatience allows for a cold start under emulation.
-const warmPatience = 5 * time.Minute
-
-// Warm waits for Command to answer and has it paint and click a page, so that a snapshot
-// taken afterwards holds a browser that is quick to use.
-func Warm(ctx context.Context, dial Dial) error {
-	connection, err := connect(ctx, dial)
-	for err != nil {
-		if pause(ctx, 5*pollEvery) != nil {
-			return fmt.Errorf("the browser did not start: %w", err)
-		}
-		connection, err = connect(ctx, dial)
-	}
-	defer connection.close()
-	t, err := openTab(ctx, connection)
-	if err == nil {
-		err = send(ctx, t.session, page.Navigate, page.NavigateParams{URL: "data:text/html,<h1>Certus</h1><input><button>warm</button>"})
-	}
-	if err == nil {
-		v := visit{tab: t, patience: warmPatience, step: config.BrowserStep{Click: "button"}}
-		t.record(ctx, time.Now(), "")
-		err = v.perform(ctx)
-	}
-	if err == nil {
-		_, err = t.capture(ctx, page.CaptureScreenshotFormatJpeg)
-	}
-	if err != nil {
-		return fmt.Errorf("the browser started, but painted nothing: %w", err)
-	}
-	return nil
-}
 
 // Browser does one twin's browser steps, one at a time.
 type Browser struct {

@@ -11,7 +11,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -29,7 +28,13 @@ func startChromium(t *testing.T) Dial {
 	if err != nil {
 		t.Fatal(err)
 	}
-	command := strings.NewReplacer(fmt.Sprint("port=", Port), "port=0", "/tmp/certus-chromium", profile).Replace(Command)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	port := free.Addr().(*net.TCPAddr).Port
+	free.Close()
+	command := strings.NewReplacer(fmt.Sprint("port=", Port), fmt.Sprint("port=", port), "/tmp/certus-chromium", profile).Replace(Command)
 	chromium := exec.Command("sh", "-c", command)
 	chromium.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := exec.LookPath("chromium"); err != nil || chromium.Start() != nil {
@@ -41,16 +46,11 @@ func startChromium(t *testing.T) Dial {
 		_ = os.RemoveAll(profile)
 	})
 	dial := func(ctx context.Context) (net.Conn, error) {
-		active, err := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
-		port, _, whole := strings.Cut(string(active), "\n")
-		if !whole {
-			return nil, fmt.Errorf("no port yet: %w", err)
-		}
-		return new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:"+port)
+		return new(net.Dialer).DialContext(ctx, "tcp", free.Addr().String())
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	if err := Warm(ctx, dial); err != nil {
+	if err := Warm(ctx, dial, port); err != nil {
 		t.Fatal(err)
 	}
 	return dial

@@ -29,7 +29,8 @@ var pageScript string
 // tab is one actor's page, in a browser context of its own.
 type tab struct {
 	session
-	frame cdp.FrameID
+	profile cdp.BrowserContextID
+	frame   cdp.FrameID
 	// showedSecret says that the last step left a secret on the page.
 	showedSecret bool
 
@@ -62,7 +63,7 @@ func openTab(ctx context.Context, connection *devtools) (*tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tab{session: session{connection, string(attached.SessionID)}, frame: cdp.FrameID(created.TargetID), replies: make(chan func(), 16)}
+	t := &tab{session: session{connection, string(attached.SessionID)}, profile: profile.BrowserContextID, frame: cdp.FrameID(created.TargetID), replies: make(chan func(), 16)}
 	connection.listen(t.id, t.handle)
 	go t.reply()
 	err = errors.Join(
@@ -76,6 +77,11 @@ func openTab(ctx context.Context, connection *devtools) (*tab, error) {
 		return nil, err
 	}
 	return t, nil
+}
+
+// dispose closes the page, and returns once it is gone.
+func (t *tab) dispose(ctx context.Context) error {
+	return send(ctx, session{devtools: t.devtools}, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: t.profile})
 }
 
 func (t *tab) reply() {

@@ -21,6 +21,10 @@ tasks = []
 
 class Todo(BaseHTTPRequestHandler):
     def do_GET(self):
+        if self.path == "/tasks":
+            self.begin(200, "Content-Type", "application/json")
+            self.wfile.write(json.dumps(tasks).encode())
+            return
         items = "".join(f"<li>{html.escape(task)}</li>" for task in tasks)
         self.begin(200, "Content-Type", "text/html; charset=utf-8")
         self.wfile.write(PAGE.format(summary=summary(tasks), items=items).encode())

@@ -1,4 +1,4 @@
-claim: The page and the assistant say how many tasks are left
+claim: The page, the assistant and the terminal say how many tasks are left
 plan:
   - id: empty
     browser: {open: /, read: {summary: "#summary"}}
@@ -11,6 +11,8 @@ plan:
       screenshot: true
   - id: asked
     assistant: {path: /chat, say: What is left?}
+  - id: shown
+    exec: {run: python3 show.py, terminal: true}
 obligations:
   - id: page-counts
     expect:
@@ -20,3 +22,6 @@ obligations:
   - id: assistant-counts
     expect:
       - {observe: asked.reply, contains: "Tasks left: 1"}
+  - id: terminal-counts
+    expect:
+      - {observe: shown.stdout, contains: "Tasks left: 1"}
