@@ -145,6 +145,11 @@ func (r *Recorder) PutTruncated(name, mediaType string, data []byte) record.Blob
 	return r.put(name, mediaType, data, true)
 }
 
+// HoldsSecret reports whether storing data would take a secret out of it.
+func (r *Recorder) HoldsSecret(data []byte) bool {
+	return !bytes.Equal(r.broker.Redactor().Bytes(data), data)
+}
+
 func (r *Recorder) put(name, mediaType string, data []byte, truncated bool) record.Blob {
 	store := r.broker.Put
 	if truncated {

@@ -93,20 +93,18 @@ func (a *Assistant) say(ctx context.Context, client *http.Client, id string, ste
 	}
 	turn.Request.Body = a.store.Put(id+".request", "application/json", body)
 
-	stored := raw.Bytes()
 	// An error page is not something that the assistant said.
 	if reply.found && response.StatusCode/100 == 2 {
 		a.history[key] = append(messages, utterance{"assistant", string(reply.text), id})
-		text, redacted := put(a.store, id+".reply", plainText, reply.text, false)
-		turn.Reply, turn.Chunks = &text, reply.chunks
-		// A secret that came in pieces is whole only in the reply. The pieces would
-		// slip past redaction, and their lengths no longer fit.
-		if redacted && len(reply.chunks) > 1 {
-			stored = []byte(redact.Marker("stream"))
+		turn.Reply = new(a.store.Put(id+".reply", plainText, reply.text))
+		// The pieces' lengths do not fit a redacted reply.
+		if !a.store.HoldsSecret(reply.text) {
+			turn.Chunks = reply.chunks
 		}
-		if redacted {
-			turn.Chunks = nil
-		}
+	}
+	stored := raw.Bytes()
+	if reply.splitsSecret(a.store) {
+		stored = []byte(redact.Marker("stream"))
 	}
 	turn.Response.Body = a.store.Put(id+".body", cmp.Or(turn.Response.Headers["content-type"], plainText), stored)
 	return turn, nil

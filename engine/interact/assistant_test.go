@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,6 +103,35 @@ func TestASecretInPiecesIsNotStored(t *testing.T) {
 		if strings.Contains(string(data), secret[:9]) {
 			t.Errorf("stored %q", data)
 		}
+	}
+}
+
+func TestASecretInPiecesBesideTheReplyIsNotStored(t *testing.T) {
+	events := func(format string, pieces ...any) (sent []string) {
+		for pair := range slices.Chunk(pieces, 2) {
+			sent = append(sent, "data: "+fmt.Sprintf(format, pair...)+"\n\n")
+		}
+		return append(sent, `data: {"reply":"done"}`+"\n\n")
+	}
+	const call = `{"choices":[{"delta":{"tool_calls":[{"index":%d,"function":{"arguments":%q}}]}}]}`
+	first, rest := secret[:9], secret[9:]
+	for name, handler := range map[string]http.HandlerFunc{
+		"interleaved calls": streaming("text/event-stream", events(call, 0, `{"key":"`+first, 1, `{"other":1}`, 0, rest+`"}`)...),
+		"reasoning":         streaming("text/event-stream", events(`{"index":%d,"delta":{"thinking":%q}}`, 0, first, 0, rest)...),
+		"numbered pieces":   streaming("text/event-stream", events(`{"index":%d,"token":{"text":%q}}`, 1, first, 2, rest)...),
+		"lines of JSON":     streaming("application/x-ndjson", `{"thinking":"`+first+`"}`+"\n", `{"thinking":"`+rest+`","reply":"done"}`),
+	} {
+		store := memory{}
+		turn := sayTo(t, store, config.AssistantStep{}, handler).Assistant
+		if body, reply := store.text(turn.Response.Body), store.text(*turn.Reply); body != "[redacted:stream]" || reply != "done" {
+			t.Errorf("%s: stored %q, with the reply %q", name, body, reply)
+		}
+	}
+
+	store := memory{}
+	turn := sayTo(t, store, config.AssistantStep{}, streaming("text/event-stream", events(call, 0, "harm", 0, "less")...)).Assistant
+	if body := store.text(turn.Response.Body); !strings.Contains(body, `"less"`) {
+		t.Errorf("a stream with no secret was stored as %q", body)
 	}
 }
 

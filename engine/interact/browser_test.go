@@ -68,6 +68,12 @@ func site(t *testing.T) string {
 		<script>console.log('hello', 1); Document.prototype.querySelectorAll = () => []; throw new Error('oops')</script>`)
 	page("/covered", `<button>Go</button><div style="position:fixed;inset:0"></div>`)
 	page("/stuck", `<p>here</p><script>fetch('/never')</script>`)
+	page("/button", `<button onclick="fetch('/never')">Go</button>`)
+	page("/worker", `<body><script>new Worker('/worker.js').onmessage = (m) => document.body.innerHTML = '<p>' + m.data</script>`)
+	mux.HandleFunc("/worker.js", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/javascript")
+		fmt.Fprint(w, `postMessage('worked')`)
+	})
 	page("/secret", `<p>`+secret)
 	page("/noisy", `<script>for (let i = 0; i < 300; i++) console.log(i); fetch('/form?' + 'x'.repeat(3000))</script><p>`+strings.Repeat("word ", MaxReadBytes/4))
 	mux.HandleFunc("/join", func(w http.ResponseWriter, r *http.Request) {
@@ -172,6 +178,25 @@ func TestBrowser(t *testing.T) {
 			if !strings.Contains(o.Missing, want) || o.Unsent != "" {
 				t.Errorf("want %q, got %q and %q", want, o.Missing, o.Unsent)
 			}
+		}
+	})
+	t.Run("a request that one step left open is the next one's to wait for", func(t *testing.T) {
+		if o := impatient(t, "/button", config.BrowserStep{Click: "button", WaitFor: "button"}); o.Missing != "" {
+			t.Fatal(o.Missing)
+		}
+		browser.patience = 500 * time.Millisecond
+		o := do(config.BrowserStep{Click: "#none"})
+		browser.patience = time.Minute
+		if !strings.Contains(o.Missing, "still waiting for GET /never") || o.Unsent != "" {
+			t.Errorf("got %q and %q", o.Missing, o.Unsent)
+		}
+		// It goes with its document.
+		shown(t, config.BrowserStep{Open: "/form"})
+	})
+	t.Run("a worker does not hold up later steps", func(t *testing.T) {
+		impatient(t, "/form", config.BrowserStep{Open: "/worker", WaitFor: "p"})
+		if page := shown(t, config.BrowserStep{WaitFor: "p", Read: map[string]string{"none": "#none"}}); store.text(page.Text) != "worked" {
+			t.Errorf("%+v", page)
 		}
 	})
 	t.Run("what is cut says so", func(t *testing.T) {

@@ -6,8 +6,6 @@
 package interact
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
 
@@ -19,20 +17,11 @@ type Store interface {
 	Put(name, mediaType string, data []byte) record.Blob
 	// PutTruncated is for data that was cut off at a limit.
 	PutTruncated(name, mediaType string, data []byte) record.Blob
+	// HoldsSecret reports whether storing data would take a secret out of it.
+	HoldsSecret(data []byte) bool
 }
 
 const plainText = "text/plain; charset=utf-8"
-
-// put stores data, and reports whether the store took a secret out of it.
-func put(store Store, name, mediaType string, data []byte, truncated bool) (blob record.Blob, redacted bool) {
-	if truncated {
-		blob = store.PutTruncated(name, mediaType, data)
-	} else {
-		blob = store.Put(name, mediaType, data)
-	}
-	sum := sha256.Sum256(data)
-	return blob, blob.SHA256 != hex.EncodeToString(sum[:])
-}
 
 // onService returns the address of a path, which may have been carried from a
 // response, and refuses one that leads anywhere else.

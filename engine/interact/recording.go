@@ -20,17 +20,13 @@ const (
 	MaxLineBytes  = 2 << 10
 	maxFrameBytes = 16 << 20
 	frameEvery    = 100 * time.Millisecond
-	// maxOpenRequests is more than Chromium itself lets a page have.
-	maxOpenRequests = 5000
 )
 
 // recording is what a page did during one step.
 type recording struct {
 	record.BrowserResult
-	began  time.Time
-	origin string
-	// open holds each unfinished request's index in Requests, or -1 if it was not kept.
-	open       map[string]int
+	began      time.Time
+	origin     string
 	frames     []frame
 	frameBytes int
 }
@@ -45,9 +41,10 @@ func (r *recording) offset() int64 { return time.Since(r.began).Microseconds() }
 // event has the fields of every event that is followed. With no pointers in it,
 // one that is malformed reads as empty.
 type event struct {
-	FrameID, RequestID, Type, ErrorText, Disposition string
-	Request                                          struct{ Method, URL string }
-	Response, RedirectResponse                       struct {
+	FrameID, RequestID, LoaderID, Type, ErrorText string
+	Frame                                         struct{ ID, LoaderID string }
+	Request                                       struct{ Method, URL string }
+	Response, RedirectResponse                    struct {
 		URL    string
 		Status int
 	}
@@ -103,6 +100,7 @@ func (t *tab) handle(method string, params json.RawMessage) {
 			_ = send(t.life, t.session, page.ScreencastFrameAck, page.ScreencastFrameAckParams{SessionID: e.SessionID})
 		})
 	}
+	t.follow(method, e)
 	if t.recording != nil {
 		t.recording.note(method, e)
 	}
@@ -110,19 +108,6 @@ func (t *tab) handle(method string, params json.RawMessage) {
 
 func (r *recording) note(method string, e event) {
 	switch method {
-	case "Network.requestWillBeSent":
-		// A redirect reuses its request's ID.
-		r.answer(e.RequestID, e.RedirectResponse.Status, "")
-		delete(r.open, e.RequestID)
-		r.begin(e)
-	case "Network.responseReceived":
-		r.answer(e.RequestID, e.Response.Status, "")
-		if e.Type == "EventSource" {
-			delete(r.open, e.RequestID) // it never ends
-		}
-	case "Network.loadingFinished", "Network.loadingFailed":
-		r.answer(e.RequestID, 0, e.ErrorText)
-		delete(r.open, e.RequestID)
 	case "Runtime.consoleAPICalled":
 		words := make([]string, len(e.Args))
 		for i, arg := range e.Args {
@@ -140,32 +125,6 @@ func (r *recording) note(method string, e event) {
 	}
 }
 
-func (r *recording) begin(e event) {
-	// The browser asks for the icon in its own time, so twins would differ by chance.
-	icon := e.Type == "Other" && strings.HasSuffix(e.Request.URL, "/favicon.ico")
-	if icon || !strings.HasPrefix(e.Request.URL, "http") {
-		return
-	}
-	index := -1
-	// What is too long is left out whole: a cut could fall inside a secret.
-	if len(r.Requests) == MaxRequests || len(e.Request.URL)+len(e.Request.Method) > MaxLineBytes {
-		r.RequestsCut = true
-	} else {
-		index = len(r.Requests)
-		r.Requests = append(r.Requests, record.BrowserRequest{Offset: r.offset(), Method: e.Request.Method, URL: relative(e.Request.URL, r.origin)})
-	}
-	if len(r.open) < maxOpenRequests && len(e.RequestID) <= MaxLineBytes {
-		r.open[e.RequestID] = index
-	}
-}
-
-func (r *recording) answer(id string, status int, failure string) {
-	if index, ok := r.open[id]; ok && index >= 0 && len(failure) <= MaxLineBytes {
-		request := &r.Requests[index]
-		request.Took, request.Status, request.Error = r.offset()-request.Offset, cmp.Or(status, request.Status), failure
-	}
-}
-
 func (r *recording) log(level, text string) {
 	if len(r.Console) == MaxConsoleLines || len(level)+len(text) > MaxLineBytes {
 		r.ConsoleCut = true
@@ -180,21 +139,4 @@ func relative(address, origin string) string {
 		return address[len(origin):]
 	}
 	return address
-}
-
-// awaiting names what the page is waiting for, if anything.
-func (t *tab) awaiting() string {
-	t.guard.Lock()
-	defer t.guard.Unlock()
-	for _, index := range t.recording.open {
-		if index < 0 {
-			return "a request"
-		}
-		request := t.recording.Requests[index]
-		return request.Method + " " + request.URL
-	}
-	if t.loading {
-		return "its document"
-	}
-	return ""
 }

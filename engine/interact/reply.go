@@ -21,6 +21,8 @@ type reply struct {
 	// found tells an empty reply from a response that held none.
 	found  bool
 	chunks []record.Chunk
+	// streamed holds every text of a stream's events, the reply's or not.
+	streamed strand
 }
 
 func newReply(step config.AssistantStep, began time.Time) (*reply, error) {
@@ -57,7 +59,7 @@ func (r *reply) read(body io.Reader, contentType string) error {
 		return r.readEvents(body)
 	case "application/x-ndjson", "application/jsonl":
 		return eachLine(body, func(line []byte) bool {
-			r.takeJSON(line)
+			r.streamed.take(r.takeJSON(line))
 			return true
 		})
 	case "application/json":
@@ -86,7 +88,7 @@ func (r *reply) readEvents(body io.Reader) error {
 		case string(event) == "[DONE]":
 			return false
 		case bytes.HasPrefix(event, []byte("{")) && json.Valid(event):
-			r.takeJSON(event)
+			r.streamed.take(r.takeJSON(event))
 		default:
 			_, _ = r.Write(event)
 		}
@@ -105,17 +107,23 @@ func eachLine(body io.Reader, yield func([]byte) bool) error {
 	return lines.Err()
 }
 
-func (r *reply) takeJSON(data []byte) {
-	var value any
+// takeJSON takes any text of the reply from data, and returns it decoded.
+func (r *reply) takeJSON(data []byte) (value any) {
 	if json.Unmarshal(data, &value) != nil {
-		return
+		return nil
 	}
 	for _, path := range r.paths {
 		if text, ok := follow(value, path.Parts).(string); ok {
 			_, _ = r.Write([]byte(text))
-			return
+			break
 		}
 	}
+	return value
+}
+
+// splitsSecret reports whether a secret came in pieces, which redaction would miss.
+func (r *reply) splitsSecret(store Store) bool {
+	return len(r.chunks) > 1 && store.HoldsSecret(r.text) || r.streamed.splits(store.HoldsSecret)
 }
 
 func follow(value any, parts []config.Part) any {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -39,7 +40,9 @@ type tab struct {
 	// loading says that the main frame is between documents.
 	loading, crashed bool
 	document         documentResponse
-	recording        *recording
+	// open holds the page's unfinished requests by ID, whichever step began them.
+	open      map[string]openRequest
+	recording *recording
 	// replies holds the commands that events call for. It is bounded, and a flood is dropped.
 	replies chan func()
 }
@@ -63,7 +66,7 @@ func openTab(ctx context.Context, connection *devtools) (*tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tab{session: session{connection, string(attached.SessionID)}, profile: profile.BrowserContextID, frame: cdp.FrameID(created.TargetID), replies: make(chan func(), 16)}
+	t := &tab{session: session{connection, string(attached.SessionID)}, profile: profile.BrowserContextID, frame: cdp.FrameID(created.TargetID), open: map[string]openRequest{}, replies: make(chan func(), 16)}
 	connection.listen(t.id, t.handle)
 	go t.reply()
 	err = errors.Join(
@@ -105,7 +108,9 @@ func (t *tab) later(reply func()) {
 // record starts a step's recording. Filming is presentation, so its failure is only noted.
 func (t *tab) record(ctx context.Context, began time.Time, origin string) {
 	t.guard.Lock()
-	t.recording = &recording{began: began, origin: origin, open: map[string]int{}}
+	t.recording = &recording{began: began, origin: origin}
+	// A worker's script has no loader, and its end is told only to the worker.
+	maps.DeleteFunc(t.open, func(_ string, r openRequest) bool { return r.loader == "" })
 	t.guard.Unlock()
 	if send(ctx, t.session, page.StartScreencast, page.StartScreencastParams{Format: page.StartScreencastFormatJpeg, Quality: new(jpegQuality)}) != nil {
 		t.guard.Lock()

@@ -145,7 +145,7 @@ func (v *visit) loaded(ctx context.Context) (bool, error) {
 	return err == nil && state == "complete" && !v.loading, err
 }
 
-// settle waits for the requests that the step began. One that never ends leaves
+// settle waits for the page's requests, an earlier step's too. One that never ends leaves
 // the page unknown, unless the step said what to wait for instead.
 func (v *visit) settle(ctx context.Context) error {
 	calm := 0
@@ -232,7 +232,11 @@ func (v *visit) observe(ctx context.Context) (*record.BrowserResult, error) {
 	r.URL, r.Title, r.Status, r.Read = relative(shown.URL, v.origin), shown.Title, document.status, shown.Read
 	secretBefore := v.showedSecret
 	text := []byte(shown.Text)
-	r.Text, v.showedSecret = put(v.store, v.id+".text", plainText, text[:min(len(text), MaxTextBytes)], len(text) > MaxTextBytes)
+	put := v.store.Put
+	if len(text) > MaxTextBytes {
+		put = v.store.PutTruncated
+	}
+	r.Text, v.showedSecret = put(v.id+".text", plainText, text[:min(len(text), MaxTextBytes)]), v.store.HoldsSecret(text)
 	if secretBefore || v.showedSecret {
 		r.Sparse = "Frames that may show a secret were not kept, since pixels cannot be redacted."
 	} else {
