@@ -37,6 +37,16 @@ func (b blobs) Open(blob record.Blob) (io.ReadCloser, error) {
 	return &checkedReader{file: f, want: blob, hash: sha256.New()}, nil
 }
 
+// Hashes names the artifacts that are held, or some of them if the folder cannot be read.
+func (b blobs) Hashes() []string {
+	files, _ := fs.ReadDir(b.files, artifactsDir)
+	hashes := make([]string, len(files))
+	for i, file := range files {
+		hashes[i] = file.Name()
+	}
+	return hashes
+}
+
 // checkedReader withholds the last bytes of an artifact that does not match, so
 // that a reader which stops at the stated size still gets the error.
 type checkedReader struct {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -46,17 +47,13 @@ func Read(files fs.FS) (*Stored, error) {
 		return nil, err
 	}
 	s := &Stored{Run: &record.Run{}, Seals: seals, Blobs: blobs{files}, files: files}
-	var hashes leaves
-	policy := ""
-	torn, err := scanEntries(files, func(e record.Entry, line []byte) bool {
-		if e.Seq == 0 {
-			policy = policyDigest(line)
-		}
-		hashes = hashes.with(line)
-		s.Run.Add(e)
-		return true
-	})
-	if err != nil {
+	d := decoder{run: s.Run}
+	if len(seals) > 0 {
+		s.Run.Entries = make([]record.Entry, 0, min(max(seals[0].Predicate.Ledger.Entries, 0), MaxEntries))
+	}
+	torn, err := scanLines(files, d.add)
+	// The first bad entry is the one to name.
+	if err := cmp.Or(d.flush(), err); err != nil {
 		return nil, err
 	}
 	if len(seals) == 0 {
@@ -65,13 +62,13 @@ func Read(files fs.FS) (*Stored, error) {
 	if torn {
 		return nil, fmt.Errorf("%s: entry %d is cut short", entriesFile, len(s.Run.Entries))
 	}
-	binding := bind(s.Run, policy, hashes.root())
+	binding := bind(s.Run, d.policy, d.hashes.root())
 	stored, err := readLimited(files, leavesFile, MaxEntries*sha256.Size)
 	if err != nil {
 		return nil, fmt.Errorf("%s is missing or unreadable: %s", leavesFile, err.Error())
 	}
 	for _, seal := range seals {
-		if err := binding.check(seal, hashes, stored); err != nil {
+		if err := binding.check(seal, d.hashes, stored); err != nil {
 			return nil, err
 		}
 		s.Verdicts = append(s.Verdicts, seal.Predicate.Verdict)
@@ -128,17 +125,22 @@ func policyDigest(headerLine []byte) string {
 	return "sha256:" + sha256Hex(e.Header.Policy)
 }
 
-func readHeader(files fs.FS) (header record.Header, err error) {
-	_, err = scanEntries(files, func(e record.Entry, _ []byte) bool {
-		header = *e.Header
+func readHeader(files fs.FS) (record.Header, error) {
+	var e record.Entry
+	var invalid error
+	_, err := scanLines(files, func(line []byte) bool {
+		invalid = decodeEntry(line, 0, &e)
 		return false
 	})
-	return header, err
+	if err := cmp.Or(err, invalid); err != nil {
+		return record.Header{}, err
+	}
+	return *e.Header, nil
 }
 
-// scanEntries yields whole entries until told to stop. Torn reports a last line
+// scanLines yields whole lines until told to stop. Torn reports a last line
 // with no newline, which a run that is still being written may have.
-func scanEntries(files fs.FS, yield func(e record.Entry, line []byte) bool) (torn bool, err error) {
+func scanLines(files fs.FS, yield func(line []byte) bool) (torn bool, err error) {
 	f, err := files.Open(entriesFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, errEmpty
@@ -161,11 +163,7 @@ func scanEntries(files fs.FS, yield func(e record.Entry, line []byte) bool) (tor
 		if seq == MaxEntries || limited.N == 0 {
 			return false, errTooLong
 		}
-		e, err := decodeEntry(lines.Bytes(), seq)
-		if err != nil {
-			return false, fmt.Errorf("%s: entry %d: %w", entriesFile, seq, err)
-		}
-		if !yield(e, lines.Bytes()) {
+		if !yield(lines.Bytes()) {
 			return false, nil
 		}
 	}
@@ -179,19 +177,3 @@ func scanEntries(files fs.FS, yield func(e record.Entry, line []byte) bool) (tor
 }
 
 var errTooLong = fmt.Errorf("%s is past the limit of %d entries or %d bytes", entriesFile, MaxEntries, MaxLedgerBytes)
-
-func decodeEntry(line []byte, seq int64) (record.Entry, error) {
-	var e record.Entry
-	switch err := json.Unmarshal(line, &e); {
-	case err != nil:
-		return e, err
-	case e.Seq != seq:
-		return e, fmt.Errorf("found entry %d in its place", e.Seq)
-	case (e.Header != nil) != (seq == 0):
-		return e, errors.New("a ledger has one header, and it comes first")
-	case seq == 0 && (e.Header.Format < 1 || e.Header.Format > record.Format):
-		return e, fmt.Errorf("format %d is unknown to this version of Certus, which reads up to %d", e.Header.Format, record.Format)
-	default:
-		return e, nil
-	}
-}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -68,7 +67,7 @@ func Project(run *record.Run, root string, blobs record.Blobs, side lifecycle.Si
 		Projector: Version, Run: run.Header.Run, Side: side, Ledger: root, Duration: p.duration(),
 		Trials: p.trials, Disagreements: p.disagreements,
 	}}
-	held, used := map[string]bool{}, map[string]bool{}
+	held, used := listed(blobs), map[string]bool{}
 	for _, name := range laneNames {
 		items := p.settle(name)
 		absent, err := absence(items, blobs, held)
@@ -132,6 +131,19 @@ func (p *projector) holdsUntil(name LaneName, it *Item) int64 {
 	return p.duration()
 }
 
+// lister is a store that can name its artifacts, which is far cheaper than opening each.
+type lister interface{ Hashes() []string }
+
+func listed(blobs record.Blobs) map[string]bool {
+	held := map[string]bool{}
+	if store, ok := blobs.(lister); ok {
+		for _, sha256 := range store.Hashes() {
+			held[sha256] = true
+		}
+	}
+	return held
+}
+
 // absence says why a lane cannot be shown, if it cannot. Half a lane would
 // mislead, so one collected artifact is enough.
 func absence(items []*Item, blobs record.Blobs, held map[string]bool) (string, error) {
@@ -178,7 +190,7 @@ func (b *Bundle) pack(items []*Item, used map[string]bool) []Segment {
 				b.artifacts[object.SHA256] = object.Blob
 			}
 		}
-		data = append(append(data, encode(items[i])...), ',')
+		data = append(appendItem(data, items[i]), ',')
 		if count := i + 1 - first; count == segmentItems || len(data) >= segmentBytes || i == len(items)-1 {
 			data[len(data)-1] = ']'
 			segment := Segment{SHA256: hash(data), Items: count, First: items[first].At, Last: items[i].At, Trials: trialRange(items[first : i+1])}
@@ -195,12 +207,6 @@ func trialRange(items []*Item) [2]int {
 		span = [2]int{min(span[0], items[i].Trial), max(span[1], items[i].Trial)}
 	}
 	return span
-}
-
-// encode is for values that were decoded from a ledger, which always encode.
-func encode(v any) []byte {
-	data, _ := json.Marshal(v)
-	return data
 }
 
 func hash(data []byte) string {
