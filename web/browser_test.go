@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,7 @@ import (
 	"certus/engine/replay"
 	"certus/engine/replay/replaytest"
 	"certus/sandbox/lifecycle"
+	"certus/web/access"
 )
 
 const wearsFailure = `(() => {
@@ -33,9 +35,27 @@ const wearsFailure = `(() => {
 	return [...document.querySelectorAll('body *')].some((e) => ['color', 'backgroundColor', 'borderLeftColor', 'fill'].some((p) => getComputedStyle(e)[p] === red));
 })()`
 
+// illegible lists the texts whose contrast with what is painted behind them is under
+// 4.5, which WCAG's level AA asks for. A canvas blends the layers.
+const illegible = `(() => {
+	const canvas = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
+	const luminance = (colours) => {
+		for (canvas.fillStyle of colours) canvas.fillRect(0, 0, 1, 1);
+		const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((c) => (c <= 10 ? c / 3294 : ((c / 255 + 0.055) / 1.055) ** 2.4));
+		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+	};
+	const behind = (e) => (e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : []);
+	return [...document.querySelectorAll('body *')].filter((e) => {
+		if (!e.checkVisibility() || ![...e.childNodes].some((n) => n.data?.trim())) return false;
+		const ratio = luminance(behind(e)) / luminance([getComputedStyle(e).color]);
+		return Math.max(ratio, 1 / ratio) < 4.5;
+	}).map((e) => e.outerHTML.slice(0, 80));
+})()`
+
 func TestInChromium(t *testing.T) {
 	b := startChromium(t)
 	b.run(t, "every page in every verdict", testPages)
+	b.run(t, "a stranger who has signed in", testSignedInStranger)
 	b.run(t, "a live run", testLiveRun)
 	b.run(t, "twin mode", testTwinMode)
 	b.run(t, "a seek on each lane", testSeeks)
@@ -50,8 +70,15 @@ func testPages(t *testing.T, b tab) {
 	defer b.do(chromedp.ResetViewport())
 	check := func(name string, failure bool) {
 		b.inert()
-		if evaluate[bool](b, wearsFailure) != failure {
-			t.Errorf("%s: the failure colour should be worn: %t", name, failure)
+		for scheme, background := range map[string]string{"light": "rgb(246, 247, 249)", "dark": "rgb(15, 18, 22)"} {
+			b.prefer(scheme)
+			b.await(fmt.Sprintf(`getComputedStyle(document.body).backgroundColor === %q`, background))
+			if evaluate[bool](b, wearsFailure) != failure {
+				t.Errorf("%s, %s: the failure colour should be worn: %t", name, scheme, failure)
+			}
+			if texts := evaluate[[]string](b, illegible); len(texts) > 0 {
+				t.Errorf("%s, %s: hard to read: %q", name, scheme, texts)
+			}
 		}
 		if evaluate[bool](b, `document.documentElement.scrollWidth > innerWidth`) {
 			t.Errorf("%s is wider than a phone", name)
@@ -76,6 +103,63 @@ func testPages(t *testing.T, b tab) {
 	b.do(chromedp.Navigate(s.URL))
 	b.shows(".runs", "VERIFIED WITH DEBT", "BLOCKED")
 	check("the list", true)
+}
+
+// gitHub signs in whoever is named, and lets only "member" get a repository.
+func gitHub(t *testing.T, name *atomic.Value) *httptest.Server {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/login/oauth/authorize", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, fmt.Sprintf("%s?code=%s&state=%s", r.FormValue("redirect_uri"), name.Load(), r.FormValue("state")), http.StatusFound)
+	})
+	mux.HandleFunc("/login/oauth/access_token", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "access_token=", r.FormValue("code"))
+	})
+	mux.HandleFunc("/api/v3/", func(w http.ResponseWriter, r *http.Request) {
+		login := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		if r.URL.Path != "/api/v3/user" && login != "member" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprintf(w, `{"login":%q}`, login)
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	return server
+}
+
+func testSignedInStranger(t *testing.T, b tab) {
+	var name atomic.Value
+	s, forge := newSite(t, nil), gitHub(t, &name)
+	gate, err := access.New(t.Context(), access.Options{
+		PublicURL: s.URL, Key: make([]byte, access.MinKeyBytes), GitHub: &access.Forge{URL: forge.URL, ClientID: "id", ClientSecret: "secret"},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Config.Handler = New(Options{Runs: Local(s.store), Access: gate})
+	stored := replaytest.Record(t, s.store, replaytest.Sample{Status: record.Verified, Repository: forge.Listener.Addr().String() + "/acme/shop"})
+	run := s.URL + "/runs/" + stored.Run.Header.Run
+	signIn := func(as, address string) {
+		name.Store(as)
+		b.do(chromedp.Navigate(address))
+		b.click("[data-sign-in]")
+		b.shows(".who", "Sign out")
+	}
+
+	signIn("stranger", run)
+	for _, page := range []string{"", "/substrate", "/replay", "/bundles/head", "/bundles/head/export"} {
+		b.do(chromedp.Navigate(run + page))
+		b.shows("h1", "No such run")
+		b.hides("body", "acme")
+	}
+	b.do(chromedp.Navigate(s.URL))
+	b.hides("body", "Discount")
+	b.click(".who button")
+	b.shows("main", "Sign in with GitHub")
+
+	// The link's moment survives the journey.
+	signIn("member", run+"/replay#side=base&lane=network")
+	b.shows("#views [aria-pressed=true]", "Network")
+	b.shows(".pane.base", "response")
 }
 
 func testLiveRun(t *testing.T, b tab) {
@@ -181,29 +265,28 @@ func (b tab) refused() {
 
 func testTampering(t *testing.T, b tab) {
 	var swapped atomic.Value
-	swapped.Store("none")
+	swapped.Store("")
 	s := newSite(t, func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasSuffix(r.URL.Path, swapped.Load().(string)) {
-				fmt.Fprint(w, `[{"total":180}]`)
+			text := swapped.Load().(string)
+			if text == "" || !strings.HasSuffix(r.URL.Path, "/head/objects") {
+				next.ServeHTTP(w, r)
 				return
 			}
-			next.ServeHTTP(w, r)
+			honest := httptest.NewRecorder()
+			next.ServeHTTP(honest, r)
+			fmt.Fprint(w, strings.ReplaceAll(honest.Body.String(), text, strings.ToUpper(text)))
 		})
 	})
 	stored := s.record(t, record.Failed)
-	bundle, err := Project(stored, lifecycle.Head)
-	if err != nil {
-		t.Fatal(err)
-	}
 	// On the way to the browser: an artifact, then a segment.
-	for _, sha256 := range []string{orderBody(stored, lifecycle.Head), bundle.Manifest.Lanes[2].Segments[0].SHA256} {
-		swapped.Store(sha256)
+	for _, text := range []string{`"total":190`, `"kind":"response"`} {
+		swapped.Store(text)
 		b.play(s.link(stored, "/replay"))
 		b.refused()
 		b.shows(".pane.base", `"total": 200`)
 	}
-	swapped.Store("none")
+	swapped.Store("")
 	if err := os.WriteFile(s.file(stored, "artifacts/"+orderBody(stored, lifecycle.Head)), []byte(`{"total":180}`), 0o600); err != nil {
 		t.Fatal(err)
 	}

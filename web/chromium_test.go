@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 )
 
@@ -91,6 +92,15 @@ func (b tab) seek(format string, args ...any) float64 {
 		history.replaceState(null, '', %q);
 		dispatchEvent(new Event('hashchange'));
 	})`, "#"+fmt.Sprintf(format, args...)))
+}
+
+// prefer sets the system's colour scheme.
+func (b tab) prefer(scheme string) {
+	b.Helper()
+	params := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, params); err != nil {
+		b.Fatal(err)
+	}
 }
 
 func (b tab) click(selector string) {

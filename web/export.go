@@ -45,7 +45,7 @@ func Export(w io.Writer, bundle *replay.Bundle) error {
 	for _, name := range append([]string{bundle.Digest}, bundle.Objects()...) {
 		fmt.Fprintf(w, `<template id="sha256-%s">`, name)
 		encoder := base64.NewEncoder(base64.StdEncoding, w)
-		if err := copyObject(encoder, bundle, name); err != nil {
+		if _, err := copyObject(encoder, bundle, name); err != nil {
 			return err
 		}
 		if err := encoder.Close(); err != nil {
@@ -77,7 +77,10 @@ func ExportZip(w io.Writer, bundle *replay.Bundle) error {
 		return write(member)
 	}
 	object := func(sha256 string) func(io.Writer) error {
-		return func(w io.Writer) error { return copyObject(w, bundle, sha256) }
+		return func(w io.Writer) error {
+			_, err := copyObject(w, bundle, sha256)
+			return err
+		}
 	}
 	if err := add("index.html", func(w io.Writer) error { return Export(w, bundle) }); err != nil {
 		return err

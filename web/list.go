@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"certus/engine/record"
+	"certus/web/access"
 )
 
 const (
@@ -54,13 +55,13 @@ func (s *server) list(v visit) {
 }
 
 func (l listView) matches(row Summary) bool {
-	text := strings.Join([]string{row.ID, row.Repository + "#" + strconv.Itoa(row.Number), row.Title, row.Head}, " ")
+	text := strings.Join([]string{row.ID, row.Repository.Name + "#" + strconv.Itoa(row.Number), row.Title, row.Head}, " ")
 	return (l.Status == "" || row.Status == l.Status) && strings.Contains(strings.ToLower(text), strings.ToLower(l.Query))
 }
 
 // readable returns the rows that the visitor is known to be allowed.
 func readable(v visit, rows []Summary) ([]Summary, error) {
-	reads := map[string]*bool{}
+	reads := map[access.Repository]*bool{}
 	var checks errgroup.Group
 	checks.SetLimit(accessChecks)
 	for _, row := range rows {

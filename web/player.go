@@ -47,14 +47,20 @@ func (s *server) projected(w http.ResponseWriter, r *http.Request, stored *ledge
 }
 
 func (s *server) broken(w http.ResponseWriter, r *http.Request, err error) {
+	status, reason := s.explain(r, err)
+	http.Error(w, reason, status)
+}
+
+// explain logs why evidence could not be read, and says as much as a visitor may know.
+func (s *server) explain(r *http.Request, err error) (status int, reason string) {
 	s.log.Error("read evidence", "path", r.URL.Path, "error", err)
 	switch {
 	case errors.Is(err, ledger.ErrAltered):
-		http.Error(w, "a stored artifact does not match its hash", http.StatusUnprocessableEntity)
+		return http.StatusUnprocessableEntity, "a stored artifact does not match its hash"
 	case errors.Is(err, fs.ErrNotExist):
-		http.Error(w, "no such object; it may have been collected", http.StatusNotFound)
+		return http.StatusNotFound, "no such object; it may have been collected"
 	default:
-		http.Error(w, "the evidence cannot be read; the server's log says why", http.StatusInternalServerError)
+		return http.StatusInternalServerError, "the evidence cannot be read; the server's log says why"
 	}
 }
 
@@ -70,44 +76,6 @@ func (s *server) bundle(v visit, stored *ledger.Stored) {
 		Manifest string `json:"manifest"`
 		Grant    string `json:"grant"`
 	}{bundle.Digest, string(bundle.Encoded), s.grants.mint(bundle.Manifest.Run, bundle.Manifest.Side, time.Now())})
-}
-
-// object serves a segment or an artifact to whoever holds a grant, as bytes that
-// no browser will render.
-func (s *server) object(w http.ResponseWriter, r *http.Request) {
-	id := r.PathValue("id")
-	if err := s.grants.check(r.FormValue("grant"), id, lifecycle.Side(r.PathValue("side")), time.Now()); err != nil {
-		http.Error(w, err.Error(), http.StatusForbidden)
-		return
-	}
-	stored, err := s.loadRecent(r.Context(), id)
-	if err != nil {
-		s.broken(w, r, err)
-		return
-	}
-	bundle := s.projected(w, r, stored)
-	if bundle == nil {
-		return
-	}
-	// Read to the end first: a mismatch shows only there, too late for a status.
-	if err := copyObject(io.Discard, bundle, r.PathValue("sha256")); err != nil {
-		s.broken(w, r, err)
-		return
-	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", "attachment")
-	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
-	_ = copyObject(w, bundle, r.PathValue("sha256")) // the player checks what arrives
-}
-
-func copyObject(w io.Writer, bundle *replay.Bundle, sha256 string) error {
-	r, err := bundle.Open(sha256)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	_, err = io.Copy(w, r)
-	return err
 }
 
 func (s *server) export(v visit, stored *ledger.Stored) {

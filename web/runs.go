@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"certus/engine/ledger"
+	"certus/web/access"
 )
 
 // Local serves the runs of one data folder.
@@ -18,12 +19,14 @@ type local struct{ store *ledger.Store }
 
 func (l local) Load(_ context.Context, id string) (*ledger.Stored, error) { return l.store.Load(id) }
 
+func (local) RepositoryID(context.Context, string) (string, error) { return "", nil }
+
 func (l local) List(context.Context) ([]Summary, error) {
 	runs, err := l.store.List()
 	rows := make([]Summary, len(runs))
 	for i, run := range runs {
 		h := run.Header
-		rows[i] = Summary{ID: h.Run, Repository: h.Repository, Title: h.PullRequest.Title, Number: h.PullRequest.Number, Head: h.Head, Started: h.Started}
+		rows[i] = Summary{ID: h.Run, Repository: access.Repository{Name: h.Repository}, Title: h.PullRequest.Title, Number: h.PullRequest.Number, Head: h.Head, Started: h.Started}
 		if run.Err != nil {
 			rows[i].Headline = "It cannot be read: " + run.Err.Error()
 		} else if run.Verdict != nil {
@@ -63,14 +66,19 @@ func (s *server) withRun(load func(context.Context, string) (*ledger.Stored, err
 		stored, err := load(v.r.Context(), v.r.PathValue("id"))
 		if err != nil {
 			s.unloaded(v, err)
-		} else if s.admit(v, stored.Run.Header.Repository) {
+			return
+		}
+		id, err := s.runs.RepositoryID(v.r.Context(), stored.Run.Header.Run)
+		if err != nil {
+			s.unlisted(v, err)
+		} else if s.admit(v, access.Repository{Name: stored.Run.Header.Repository, ID: id}) {
 			handle(v, stored)
 		}
 	}
 }
 
 // admit reports whether the visitor may read the repository, and answers if not.
-func (s *server) admit(v visit, repository string) bool {
+func (s *server) admit(v visit, repository access.Repository) bool {
 	ok, err := v.CanRead(v.r.Context(), repository)
 	switch {
 	case ok:

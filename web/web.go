@@ -27,13 +27,14 @@ type Runs interface {
 	List(context.Context) ([]Summary, error)
 	// Load gives fs.ErrNotExist for a run that has no ledger.
 	Load(ctx context.Context, id string) (*ledger.Stored, error)
+	// RepositoryID is the platform's ID for a run's repository, or empty if it has none.
+	RepositoryID(ctx context.Context, run string) (string, error)
 }
 
 // Summary is a row of the run list.
 type Summary struct {
-	ID string
-	// Repository is host/owner/name. Access is decided by it.
-	Repository  string
+	ID          string
+	Repository  access.Repository
 	Title, Head string
 	Number      int
 	Started     time.Time
@@ -100,6 +101,7 @@ func New(o Options) http.Handler {
 	mux.HandleFunc("GET /runs/{id}/replay", s.visit(s.withRun(s.loadRecent, s.player)))
 	mux.HandleFunc("GET /runs/{id}/bundles/{side}", s.visit(s.withRun(s.loadRecent, s.bundle)))
 	mux.HandleFunc("GET /runs/{id}/bundles/{side}/export", s.visit(s.withRun(s.loadRecent, s.export)))
+	mux.HandleFunc("GET /runs/{id}/bundles/{side}/objects", s.objects)
 	mux.HandleFunc("GET /runs/{id}/bundles/{side}/objects/{sha256}", s.object)
 	mux.HandleFunc("/", s.visit(func(v visit) {
 		s.message(v, http.StatusNotFound, "No such page", "The address leads nowhere.")

@@ -127,6 +127,14 @@ func TestObjectsNeedAGrantForTheirBundle(t *testing.T) {
 	object(run, "head", orderBody(run, lifecycle.Base), bundle.Grant).expect(t, http.StatusNotFound)
 	object(run, "head", "..%2fledger.jsonl", bundle.Grant).expect(t, http.StatusNotFound)
 
+	batch := func(query string) answer {
+		return get(t, s.URL+"/runs/"+run.Run.Header.Run+"/bundles/head/objects?"+query)
+	}
+	both := "sha256=" + orderBody(run, lifecycle.Base) + "&sha256=" + body
+	batch(both+"&grant="+bundle.Grant).expect(t, http.StatusOK, "404 42\nno such object; it may have been collected200 39\n"+served.body)
+	batch(both).expect(t, http.StatusForbidden)
+	batch(strings.Repeat(both+"&", maxBatch)+"grant="+bundle.Grant).expect(t, http.StatusBadRequest)
+
 	g, now := grants{[]byte("key")}, time.Now()
 	if err := g.check(g.mint("r", lifecycle.Head, now), "r", lifecycle.Head, now.Add(GrantLife)); !errors.Is(err, errGrantExpired) {
 		t.Errorf("an old grant gave %v", err)

@@ -90,13 +90,24 @@ func (p *pages) Load(ctx context.Context, id string) (*ledger.Stored, error) {
 	return p.evidence.Load(ctx, id)
 }
 
+// RepositoryID implements web.Runs.
+func (p *pages) RepositoryID(ctx context.Context, id string) (repository string, err error) {
+	err = p.db.View(ctx, func(tx *store.Tx) {
+		if run := tx.Run(id); run != nil {
+			repository = run.PullRequest.Repository.ID
+		}
+	})
+	return repository, err
+}
+
 // List implements web.Runs.
 func (p *pages) List(ctx context.Context) (rows []web.Summary, err error) {
 	err = p.db.View(ctx, func(tx *store.Tx) {
 		for _, run := range tx.RecentRuns(listedRuns) {
 			pr := run.PullRequest
 			rows = append(rows, web.Summary{
-				ID: run.ID, Repository: worker.FullName(pr, pr.Repository), Title: pr.Title, Head: pr.Head, Number: pr.Number,
+				ID: run.ID, Repository: access.Repository{Name: worker.FullName(pr, pr.Repository), ID: pr.Repository.ID},
+				Title: pr.Title, Head: pr.Head, Number: pr.Number,
 				Started: run.Queued, Status: run.Sealed.Status, Headline: run.Headline,
 			})
 		}

@@ -39,6 +39,14 @@ type Options struct {
 	Public []string
 }
 
+// Repository is what a run was of.
+type Repository struct {
+	// Name is host/owner/name as it was then. Another repository may since have taken it.
+	Name string
+	// ID is the platform's, which is never reused. It is empty for a run that no platform asked for.
+	ID string
+}
+
 // Visitor is whoever made a request.
 type Visitor struct {
 	// Names is empty for someone who has not signed in.
@@ -48,7 +56,7 @@ type Visitor struct {
 	// Hint says what to do when there is no way in.
 	Hint string
 	// CanRead reports whether the visitor may see a repository's runs.
-	CanRead func(ctx context.Context, repository string) (bool, error)
+	CanRead func(ctx context.Context, repository Repository) (bool, error)
 }
 
 // Way is one way to sign in, at /auth/ID.
@@ -60,7 +68,7 @@ type provider struct {
 	oauth oauth2.Config
 	// identify turns a fresh token into a session.
 	identify func(ctx context.Context, token *oauth2.Token, nonce string) (session, error)
-	canRead  func(ctx context.Context, s session, repository string) (bool, error)
+	canRead  func(ctx context.Context, s session, repository Repository) (bool, error)
 }
 
 // session is what a cookie remembers of one sign-in.
@@ -134,8 +142,8 @@ func (g *Gate) Visitor(_ http.ResponseWriter, r *http.Request) Visitor {
 			v.SignIn = append(v.SignIn, p.Way)
 		}
 	}
-	v.CanRead = func(ctx context.Context, repository string) (bool, error) {
-		if matchesAny(g.public, repository) {
+	v.CanRead = func(ctx context.Context, repository Repository) (bool, error) {
+		if matchesAny(g.public, repository.Name) {
 			return true, nil
 		}
 		var failed error

@@ -64,7 +64,8 @@ func newPlatform(t *testing.T) *platform {
 			w.WriteHeader(http.StatusUnauthorized)
 		case path == "/api/v3/user", path == "/api/v4/user":
 			fmt.Fprint(w, map[string]string{"3": `{"login":"reader"}`, "4": `{"username":"reader"}`}[path[6:7]])
-		case path == "/api/v3/repos/acme/shop", path == "/api/v4/projects/acme%2Fshop/repository/commits", path == "/api/v4/projects/acme%2Fguest":
+		case path == "/api/v3/repos/acme/shop", path == "/api/v4/projects/acme%2Fshop/repository/commits", path == "/api/v4/projects/acme%2Fguest",
+			path == "/api/v3/repositories/7", path == "/api/v4/projects/7/repository/commits":
 			fmt.Fprint(w, "{}")
 		case strings.Contains(path, "guest"):
 			w.WriteHeader(http.StatusForbidden)
@@ -103,7 +104,7 @@ func newVisitor(t *testing.T, o Options) visitor {
 	mux.Handle("/auth/", gate)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		v := gate.Visitor(w, r)
-		reads, err := v.CanRead(r.Context(), r.FormValue("repository"))
+		reads, err := v.CanRead(r.Context(), Repository{r.FormValue("repository"), r.FormValue("id")})
 		fmt.Fprintf(w, "%v at %s: reads %t, unknown %t", v.Names, r.URL.Path, reads, err != nil)
 	})
 	jar, _ := cookiejar.New(nil)
@@ -133,6 +134,10 @@ func TestThePlatformDecidesWhatIsRead(t *testing.T) {
 		v.expect("/?repository=open.example/acme/docs", "reads true")
 		v.expect("/auth/"+id+"?next=/runs/abc", "[reader] at /runs/abc")
 		v.expect(host+"/acme/shop", "reads true")
+		// The visitor's repository is 7. It once had another name, and 6 once had its present one.
+		v.expect(host+"/acme/old&id=7", "reads true")
+		v.expect(host+"/acme/shop&id=6", "reads false, unknown false")
+		v.expect("/?repository=other.example/acme/shop&id=7", "reads false, unknown false")
 		for _, denied := range []string{host + "/acme/other", host + "/acme/guest", host + "/acme/shop%3Fx", "/?repository=other.example/acme/shop"} {
 			v.expect(denied, "reads false, unknown false")
 		}

@@ -31,8 +31,9 @@ type Forge struct {
 type forge struct {
 	label, host, api string
 	client           *http.Client
-	// probe is the path that only a reader of the named repository can get.
-	probe func(name string) string
+	// probe is the path that only a reader of a repository can get. It goes by the
+	// ID, if there is one.
+	probe func(id, name string) string
 
 	mu    sync.Mutex
 	known map[[2]string]permission
@@ -49,7 +50,10 @@ func gitHub(o Forge, client *http.Client) (*provider, error) {
 	if o.URL == "https://github.com" {
 		api = "https://api.github.com"
 	}
-	f := &forge{label: "GitHub", api: cmp.Or(o.APIURL, api), client: client, probe: func(name string) string {
+	f := &forge{label: "GitHub", api: cmp.Or(o.APIURL, api), client: client, probe: func(id, name string) string {
+		if id != "" {
+			return "/repositories/" + url.PathEscape(id)
+		}
 		owner, repo, _ := strings.Cut(name, "/")
 		return "/repos/" + url.PathEscape(owner) + "/" + url.PathEscape(repo)
 	}}
@@ -59,8 +63,8 @@ func gitHub(o Forge, client *http.Client) (*provider, error) {
 func gitLab(o Forge, client *http.Client) (*provider, error) {
 	o.URL = strings.TrimSuffix(cmp.Or(o.URL, "https://gitlab.com"), "/")
 	// A guest of a private project can see the project, but not its commits.
-	f := &forge{label: "GitLab", api: cmp.Or(o.APIURL, o.URL+"/api/v4"), client: client, probe: func(name string) string {
-		return "/projects/" + url.PathEscape(name) + "/repository/commits?per_page=1"
+	f := &forge{label: "GitLab", api: cmp.Or(o.APIURL, o.URL+"/api/v4"), client: client, probe: func(id, name string) string {
+		return "/projects/" + url.PathEscape(cmp.Or(id, name)) + "/repository/commits?per_page=1"
 	}}
 	return f.provider("gitlab", o, "/oauth/authorize", "/oauth/token", "read_api")
 }
@@ -89,19 +93,20 @@ func (f *forge) identify(ctx context.Context, token *oauth2.Token, _ string) (se
 	return session{Name: cmp.Or(user.Login, user.Username), Token: token.AccessToken}, err
 }
 
-func (f *forge) canRead(ctx context.Context, s session, repository string) (bool, error) {
-	host, name, _ := strings.Cut(repository, "/")
+func (f *forge) canRead(ctx context.Context, s session, repository Repository) (bool, error) {
+	host, name, _ := strings.Cut(repository.Name, "/")
 	if !strings.EqualFold(host, f.host) {
 		return false, nil
 	}
-	key := [2]string{s.Token, name}
+	probe := f.probe(repository.ID, name)
+	key := [2]string{s.Token, probe}
 	f.mu.Lock()
 	last := f.known[key]
 	f.mu.Unlock()
 	if time.Since(last.asked) < PermissionLife {
 		return last.reads, nil
 	}
-	reads, err := f.get(ctx, s.Token, f.probe(name), new(json.RawMessage))
+	reads, err := f.get(ctx, s.Token, probe, new(json.RawMessage))
 	if err != nil {
 		return false, err
 	}

@@ -82,8 +82,8 @@ func openID(ctx context.Context, o OIDC, client *http.Client) (*provider, error)
 			}
 			return o.session(id)
 		},
-		canRead: func(_ context.Context, s session, repository string) (bool, error) {
-			return slices.ContainsFunc(o.Allow, func(r Rule) bool { return r.admits(s) && matchesAny(r.Repositories, repository) }), nil
+		canRead: func(_ context.Context, s session, repository Repository) (bool, error) {
+			return slices.ContainsFunc(o.Allow, func(r Rule) bool { return r.admits(s) && matchesAny(r.Repositories, repository.Name) }), nil
 		},
 	}, nil
 }

@@ -31,7 +31,7 @@ func (t *Token) Visitor(w http.ResponseWriter, r *http.Request) Visitor {
 		admitted = true
 		http.SetCookie(w, &http.Cookie{Name: t.cookie, Value: t.Secret, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
 	}
-	v := Visitor{CanRead: func(context.Context, string) (bool, error) { return admitted, nil }}
+	v := Visitor{CanRead: func(context.Context, Repository) (bool, error) { return admitted, nil }}
 	if !admitted {
 		v.Hint = "Open the whole link that `certus show --web` printed."
 	}

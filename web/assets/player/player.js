@@ -71,8 +71,12 @@ class Player {
   async views({ mode, lead: side, at, lane }) {
     const bundle = this.bundles[side];
     // A seek takes as long as its chain of fetches, so the likely segments are asked for at once.
+    const forked = lastAtOrBefore(bundle.manifest.trials, 'at', at) + 1;
     for (const likely of mode === 'twin' ? Object.values(this.bundles) : [bundle]) {
-      for (const name of ['chapter', ...(lane === 'step' ? STEP_LANES : [lane])]) likely.seek(name, at).catch(() => {});
+      Promise.allSettled([
+        ...['chapter', 'oracle'].map((name) => likely.ofTrial(name, forked)),
+        ...['chapter', ...(lane === 'step' ? STEP_LANES : [lane])].map((name) => likely.seek(name, at)),
+      ]);
     }
     const trial = await bundle.trialAt(at);
     const chaptersOf = (b) => (trial ? b.ofTrial('chapter', trial.number) : []);

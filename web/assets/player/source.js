@@ -1,5 +1,7 @@
 // Where a bundle's bytes come from. Neither source is trusted: Bundle hashes what they give.
 
+const BATCH_OBJECTS = 32;
+
 class Mismatch extends Error {
   constructor(sha256) {
     super(`The bytes did not hash to what the manifest names (${sha256.slice(0, 16)}…). ` +
@@ -21,18 +23,43 @@ class ServedSource {
     return { digest, bytes: new TextEncoder().encode(manifest) };
   }
 
+  // Objects that are asked for together travel together.
   async object(sha256) {
-    const get = () => fetch(`${this.address}/objects/${sha256}?grant=${this.grant}`);
+    if (!this.batch || this.batch.hashes.length === BATCH_OBJECTS) {
+      const hashes = [];
+      this.batch = { hashes, answers: Promise.resolve().then(() => this.send(hashes)) };
+    }
+    const index = this.batch.hashes.push(sha256) - 1;
+    const { status, bytes } = (await this.batch.answers)[index] ?? {};
+    if (status === 422) throw new Mismatch(sha256);
+    if (status !== 200) throw new Error(`An object could not be read: ${bytes ? decode(bytes) : 'the answer was cut short'}`);
+    return bytes;
+  }
+
+  async send(hashes) {
+    this.batch = null;
+    const get = () => fetch(`${this.address}/objects?grant=${this.grant}&sha256=${hashes.join('&sha256=')}`);
     let response = await get();
     if (response.status === 403) {
       // The grant expired. Reading the bundle again mints one, for all who are waiting.
       await (this.renewal ??= this.manifest().finally(() => { this.renewal = null; }));
       response = await get();
     }
-    if (response.status === 422) throw new Mismatch(sha256);
     if (!response.ok) throw new Error(`An object could not be read: ${await response.text()}`);
-    return new Uint8Array(await response.arrayBuffer());
+    return splitBatch(new Uint8Array(await response.arrayBuffer()));
   }
+}
+
+// splitBatch reads answers that are each a line "STATUS SIZE" and that many bytes.
+function splitBatch(body) {
+  const answers = [];
+  for (let at = 0, newline; (newline = body.indexOf(10, at)) > 0;) {
+    const [status, size] = decode(body.subarray(at, newline)).split(' ').map(Number);
+    at = newline + 1 + size;
+    if (!(size >= 0 && at <= body.length)) break;
+    answers.push({ status, bytes: body.slice(newline + 1, at) });
+  }
+  return answers;
 }
 
 class EmbeddedSource {
