@@ -9,6 +9,9 @@ import (
 	"slices"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"certus/engine/record"
 )
 
@@ -17,6 +20,10 @@ const (
 	batchLines = 8192
 	batchBytes = 4 << 20
 )
+
+// asEncodingJSON makes its successor behave as encoding/json does, in half the time.
+var asEncodingJSON = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.WithUnmarshalers(
+	jsonv2.UnmarshalFunc(func(data []byte, n *json.Number) error { return json.Unmarshal(data, n) })))
 
 // decoder adds a ledger's lines to a run. Decoding is most of the time that reading
 // takes, so it is done a batch at a time, on every core.
@@ -82,7 +89,7 @@ func decodeLines(lines [][]byte, first int, into []record.Entry) (hashes leaves,
 
 func decodeEntry(line []byte, seq int64, e *record.Entry) error {
 	*e = record.Entry{}
-	err := json.Unmarshal(line, e)
+	err := jsonv2.Unmarshal(line, e, asEncodingJSON)
 	switch {
 	case err != nil:
 	case e.Seq != seq:

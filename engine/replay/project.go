@@ -48,7 +48,7 @@ type stepKey struct {
 }
 
 // Project makes the bundle of one side of a closed run, whose ledger has the
-// given root. It asks blobs only whether each artifact is still held.
+// given root. It asks blobs only which artifacts are still held.
 func Project(run *record.Run, root string, blobs record.Blobs, side lifecycle.Side) (*Bundle, error) {
 	if run.Close == nil {
 		return nil, ErrOpen
