@@ -2,18 +2,21 @@ package web
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	"certus/config"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 )
 
 // Limits on one obligation's table. The player and the ledger hold the rest.
 const (
-	maxMeasurements = 50
-	maxValueRunes   = 400
+	openMeasurements = 6
+	maxMeasurements  = 50
+	maxValueRunes    = 400
 )
 
 type claimView struct {
@@ -27,11 +30,13 @@ type obligationView struct {
 	Status string
 	Reason string
 	// Judgement is nil for an obligation that the verdict does not fold.
-	Judgement    *record.Judgement
-	Oracle       *record.Oracle
-	Measurements []measurementRow
-	// More counts the measurements that are left out.
-	More int
+	Judgement *record.Judgement
+	Oracle    *record.Oracle
+	// Measurements are in view, Folded a click away, and More counts the rest.
+	Measurements, Folded []measurementRow
+	More                 int
+	// Tests says that each measurement is one test's report.
+	Tests bool
 	// Repeats holds each repeat's outcome, on BASE and on HEAD.
 	Repeats [2][]record.Outcome
 	// Evidence is the player's address, relative to the run page, at what was read.
@@ -64,7 +69,7 @@ func claimViews(run *record.Run, verdict *record.Verdict) (claims, guards []clai
 	for _, c := range run.Claims {
 		view, trials, counts := claimView{Claim: c}, run.TrialsOf(c), false
 		for _, ob := range c.Obligations {
-			o := obligationView{Obligation: ob, Status: "pending", Judgement: judged[ob.ID]}
+			o := obligationView{Obligation: ob, Status: "pending", Judgement: judged[ob.ID], Tests: slices.ContainsFunc(c.Plan, runsTests)}
 			if g, ok := guarded[ob.ID]; o.Judgement != nil {
 				o.Status, o.Reason = string(o.Judgement.Status), o.Judgement.Reason
 			} else if ok {
@@ -86,6 +91,8 @@ func claimViews(run *record.Run, verdict *record.Verdict) (claims, guards []clai
 	slices.SortStableFunc(claims, func(a, b claimView) int { return cmp.Compare(b.trouble(), a.trouble()) })
 	return claims, guards
 }
+
+func runsTests(step config.Step) bool { return step.Tests != nil }
 
 func (c claimView) trouble() int {
 	if len(c.Obligations) == 0 {
@@ -144,8 +151,6 @@ func telling(run *record.Run, r *record.Reading) (e *record.Entry) {
 
 // measure joins the two sides' measurements by what they measure.
 func (o *obligationView) measure(readings [2]*record.Reading) {
-	// Go's encoder escapes these for HTML, which the template does in its own way.
-	legible := strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 	index := map[string]int{}
 	for side, r := range readings {
 		if r == nil {
@@ -161,14 +166,26 @@ func (o *obligationView) measure(readings [2]*record.Reading) {
 			}
 			row := &o.Measurements[index[key]]
 			row.Expected = cmp.Or(clip(m.Expected, maxValueRunes), row.Expected)
-			row.Sides[side] = &measured{clip(legible.Replace(string(m.Value)), maxValueRunes), m.Holds}
+			row.Sides[side] = &measured{clip(legible(m.Value, o.Tests), maxValueRunes), m.Holds}
 		}
 	}
-	if len(o.Measurements) > maxMeasurements {
-		// What went wrong on HEAD must not be among the rows that are cut.
+	if count := len(o.Measurements); count > openMeasurements {
+		// What went wrong on HEAD must not be among the rows that are out of sight.
 		wrong := func(row measurementRow) bool { return row.Sides[1] != nil && !row.Sides[1].Holds }
 		rest := slices.DeleteFunc(slices.Clone(o.Measurements), wrong)
-		first := slices.DeleteFunc(o.Measurements, func(row measurementRow) bool { return !wrong(row) })
-		o.Measurements, o.More = append(first, rest...)[:maxMeasurements], len(first)+len(rest)-maxMeasurements
+		rows := append(slices.DeleteFunc(o.Measurements, func(row measurementRow) bool { return !wrong(row) }), rest...)
+		o.Measurements, o.Folded, o.More = rows[:openMeasurements], rows[openMeasurements:min(count, maxMeasurements)], max(count-maxMeasurements, 0)
 	}
+}
+
+// Go's encoder escapes these for HTML, which the template does in its own way.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+// legible keeps a value as JSON, so that "1" is told from 1, unless it is a test's report.
+func legible(value json.RawMessage, report bool) string {
+	var text string
+	if report && json.Unmarshal(value, &text) == nil && text != "" {
+		return text
+	}
+	return unescapeHTML.Replace(string(value))
 }

@@ -20,6 +20,7 @@ const (
 	maxPatchBytes = 8 << 20
 	maxDiffLines  = 5000
 	maxLineRunes  = 500
+	maxNotRun     = 8
 )
 
 // reach is how far the proof got with a changed node. A line takes the worst of its nodes.
@@ -45,6 +46,15 @@ type diffView struct {
 	tally
 	// Missing says why some or all of the lines are not shown.
 	Missing string
+	// NotRun holds the first lines that never ran, and MoreNotRun counts the rest.
+	NotRun     []excerpt
+	MoreNotRun int
+}
+
+// excerpt is a line of Files[File].
+type excerpt struct {
+	File, Line int
+	Path, Text string
 }
 
 // tally counts changed nodes, those whose coverage was measured, and those that ran on HEAD.
@@ -115,7 +125,20 @@ func newDiffView(stored *ledger.Stored, verdict *record.Verdict, findings []reco
 			}
 		}
 	}
+	view.listNotRun()
 	return view
+}
+
+func (view *diffView) listNotRun() {
+	for i, f := range view.Files {
+		for _, line := range f.Lines {
+			if line.Reach == notRun && len(view.NotRun) < maxNotRun {
+				view.NotRun = append(view.NotRun, excerpt{i, line.New, f.Name, strings.TrimSpace(line.Text)})
+			} else if line.Reach == notRun {
+				view.MoreNotRun++
+			}
+		}
+	}
 }
 
 func readPatch(blobs record.Blobs, patch record.Blob) ([]*diff.FileDiff, error) {

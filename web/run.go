@@ -34,6 +34,7 @@ type runView struct {
 	Guards   []claimView
 	Diff     diffView
 	Findings []record.Finding
+	Boot     *bootView
 	// Progress and Heard are for a run that is going: what it is doing, and when
 	// it last wrote.
 	Progress string
@@ -49,6 +50,7 @@ func (s *server) run(v visit, stored *ledger.Stored) {
 	verdict := p.Run.Verdict
 	if verdict != nil {
 		view.Findings, view.Amended = verdict.Findings, len(stored.Seals)-1
+		view.Boot = newBootView(verdict.BootFailure, focus(run))
 		view.Key = stored.Seals[view.Amended].Key.ID()
 	} else {
 		view.Progress = progress(run)

@@ -23,7 +23,7 @@ type substrateView struct {
 	// Unlike counts the rows of provisioning that differ, which none should.
 	Unlike       int
 	Timeline     timeline
-	BootFailures []*lifecycle.BootFailure
+	BootFailures []*bootView
 	Incidents    []lifecycle.Incident
 	// Tiers is what the run restored or built before any fork.
 	Tiers []string
@@ -78,7 +78,7 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 	}
 	for _, f := range []*lifecycle.BootFailure{run.BootFailure, trial.Head.BootFailure, trial.Base.BootFailure} {
 		if f != nil {
-			view.BootFailures = append(view.BootFailures, f)
+			view.BootFailures = append(view.BootFailures, &bootView{BootFailure: f})
 		}
 	}
 	twins := observeTwins(run, trial)

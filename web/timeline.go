@@ -24,6 +24,29 @@ type timelineRow struct {
 type stateTimes struct {
 	Bars   []bar
 	TookMS int64
+	// GaveUp says that the time was spent in vain.
+	GaveUp bool
+}
+
+// leg is a stretch of a twin's life, spent on the way to a state.
+type leg struct {
+	to     lifecycle.State
+	tookMS int64
+	gaveUp bool
+}
+
+// legs charges the wait before a boot failure to the state that was attempted. The
+// ledger has it under tearing_down, which merely came next.
+func legs(twin *record.Twin) (all []leg) {
+	failure := twin.BootFailure
+	for _, tr := range twin.Transitions {
+		if tr.To == lifecycle.TearingDown && failure != nil && failure.Attempted != "" && tr.From == failure.LastState {
+			all = append(all, leg{failure.Attempted, tr.TookMS, true}, leg{to: tr.To})
+		} else {
+			all = append(all, leg{to: tr.To, tookMS: tr.TookMS})
+		}
+	}
+	return all
 }
 
 // bar is in percentages of the timeline's width.
@@ -46,15 +69,15 @@ func newTimeline(trial *record.Trial) timeline {
 		row := timelineRow{State: state}
 		for i, side := range lifecycle.Sides {
 			var start int64
-			for _, tr := range trial.Side(side).Transitions {
-				if times := &row.Sides[i]; tr.To == state {
-					times.TookMS += tr.TookMS
+			for _, l := range legs(trial.Side(side)) {
+				if times := &row.Sides[i]; l.to == state {
+					times.TookMS, times.GaveUp = times.TookMS+l.tookMS, l.gaveUp
 					times.Bars = append(times.Bars, bar{
 						X:     fmt.Sprintf("%.2f%%", min(percent(start), 100-thinnest)),
-						Width: fmt.Sprintf("%.2f%%", max(percent(tr.TookMS), thinnest)),
+						Width: fmt.Sprintf("%.2f%%", max(percent(l.tookMS), thinnest)),
 					})
 				}
-				start += tr.TookMS
+				start += l.tookMS
 			}
 		}
 		line.Rows = append(line.Rows, row)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -145,7 +146,8 @@ func TestPagesSayWhatWasRecorded(t *testing.T) {
 	s := newSite(t, nil)
 	failed, unsure, blocked := s.record(t, record.Failed), s.record(t, record.Inconclusive), s.record(t, record.Blocked)
 	get(t, s.link(failed, "")).expect(t, http.StatusOK, "<code>190</code>", "equals 180", "order.json.total == 180", "ran, not counted", "debug-output")
-	get(t, s.link(unsure, "")).expect(t, http.StatusOK, "2 of 3 changed statements", `<td class="number">4</td><td class="reach">not run</td>`)
+	get(t, s.link(unsure, "")).expect(t, http.StatusOK, "2 of 3 changed statements", `<td class="number">4</td><td class="reach">not run</td>`,
+		"Changed lines that never ran", `<a href="#file-0">app.py:4</a>`)
 	get(t, s.link(s.record(t, record.VerifiedWithDebt), "")).expect(t, http.StatusOK, "<h2>Debt</h2>", "The page ships later")
 	get(t, s.link(blocked, "")).expect(t, http.StatusOK, "Boot failure on HEAD", "NameError", "exit code 1", ".certus/env.yaml:9", "There is none", "no coverage was recorded")
 	get(t, s.link(blocked, "/substrate")).expect(t, http.StatusOK, "stopped at crash_looping", "api: exited", "Not recorded", "REGION: required, supplied by operator")
@@ -154,6 +156,29 @@ func TestPagesSayWhatWasRecorded(t *testing.T) {
 	list := get(t, s.URL+"/?status=BLOCKED&q=ACME&page=-3&token="+s.token.Secret)
 	if list.expect(t, http.StatusOK, blocked.Run.Header.Run); strings.Contains(list.body, failed.Run.Header.Run) {
 		t.Error("the filter let a FAILED run through")
+	}
+}
+
+func TestWhatHeadMissedIsNeverFoldedAway(t *testing.T) {
+	var head record.Reading
+	for i := range 60 {
+		head.Measurements = append(head.Measurements, record.Measurement{Name: fmt.Sprint(i), Value: json.RawMessage(`"a \"b\" \u003c"`), Holds: i != 59})
+	}
+	for tests, value := range map[bool]string{true: `a "b" <`, false: `"a \"b\" <"`} {
+		o := obligationView{Tests: tests}
+		o.measure([2]*record.Reading{nil, &head})
+		if first := o.Measurements[0]; first.Name != "59" || first.Sides[1].Value != value || len(o.Measurements)+len(o.Folded) != maxMeasurements || o.More != 10 {
+			t.Errorf("%s is first, as %s, with %d folded and %d more", first.Name, first.Sides[1].Value, len(o.Folded), o.More)
+		}
+	}
+}
+
+func TestABootFailureIsBothTwinsOnlyIfTheyStoppedAlike(t *testing.T) {
+	head := &lifecycle.BootFailure{Reason: lifecycle.CrashLoop, Message: "api keeps exiting"}
+	for base, both := range map[*lifecycle.BootFailure]bool{nil: false, new(*head): true, {Reason: lifecycle.CrashLoop, Message: "worker keeps exiting"}: false} {
+		if newBootView(head, &record.Trial{Base: record.Twin{BootFailure: base}, Head: record.Twin{BootFailure: head}}).Both != both {
+			t.Errorf("with %+v on BASE, want %t", base, both)
+		}
 	}
 }
 
@@ -182,6 +207,20 @@ func TestSubstrateMarksOnlyWhatDiffers(t *testing.T) {
 	})
 	if got := line.Rows[1].Sides; got[0].Bars[0] != (bar{"25.00%", "50.00%"}) || got[1].Bars != nil {
 		t.Errorf("the bars are %+v", got)
+	}
+}
+
+func TestTimeSpentFailingToBootIsNotTeardowns(t *testing.T) {
+	line := newTimeline(&record.Trial{Head: record.Twin{
+		Transitions: []lifecycle.Transition{{To: lifecycle.AppStarting}, {From: lifecycle.AppStarting, To: lifecycle.TearingDown, TookMS: 60_000}},
+		BootFailure: &lifecycle.BootFailure{LastState: lifecycle.AppStarting, Attempted: lifecycle.Ready},
+	}})
+	head := map[lifecycle.State]stateTimes{}
+	for _, row := range line.Rows {
+		head[row.State] = row.Sides[1]
+	}
+	if ready, down := head[lifecycle.Ready], head[lifecycle.TearingDown]; !ready.GaveUp || ready.TookMS != 60_000 || down.TookMS != 0 || down.Bars == nil {
+		t.Errorf("ready is %+v, and tearing_down %+v", ready, down)
 	}
 }
 

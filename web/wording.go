@@ -23,6 +23,7 @@ func wording() template.FuncMap {
 		"millis":   millis,
 		"describe": replay.Describe,
 		"prose":    prose,
+		"lede":     lede,
 	}
 }
 
@@ -63,14 +64,25 @@ func prose(text string) []phrase {
 	return phrases
 }
 
+// headline is a verdict's first sentence, which is set large, and the rest.
+type headline struct{ First, Rest string }
+
+func lede(text string) headline {
+	if first, rest, ok := strings.Cut(text, ". "); ok {
+		return headline{first + ".", rest}
+	}
+	return headline{First: text}
+}
+
+// millis keeps a number and its unit on one line.
 func millis(ms int64) string {
 	switch d := time.Duration(ms) * time.Millisecond; {
 	case d < time.Second:
-		return fmt.Sprintf("%d ms", ms)
+		return fmt.Sprintf("%d\u00a0ms", ms)
 	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
+		return fmt.Sprintf("%.1f\u00a0s", d.Seconds())
 	default:
-		return fmt.Sprintf("%d min %d s", ms/60_000, ms/1000%60)
+		return fmt.Sprintf("%d\u00a0min\u00a0%d\u00a0s", ms/60_000, ms/1000%60)
 	}
 }
 

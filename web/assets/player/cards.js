@@ -104,7 +104,14 @@ async function turnCard(view, item) {
     h('p.bubble', withRedactions(text), whole ? !text && h('em.muted', 'The response held no reply.') : '▍')];
 }
 
+// What a browser step read is compared between the twins, one field to a line.
+async function pageCard(view, item) {
+  const reads = item.fields && textBlock(item.fields.map(({ name, value }) => `${name}: ${value}`).join('\n'), 'read');
+  return [titleLine(item), item.text && h('p', withRedactions(item.text)), reads && [reads, h('p.caption', 'read')], await objectViews(view, item)];
+}
+
 const CARDS = {
+  page: pageCard,
   request: messageCard,
   response: messageCard,
   rows: rowsCard,

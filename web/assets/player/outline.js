@@ -27,9 +27,20 @@ class Outline {
       this.key = null;
       $('outline').replaceChildren(h('p.notice.unsure', error.message));
     }
-    for (const button of $('outline').querySelectorAll('[data-step]')) {
-      button.setAttribute('aria-current', button.dataset.step === lead.chapter?.step);
-    }
+    const current = [...$('outline').querySelectorAll('[data-step]')].find((button) => button.dataset.step === lead.chapter?.step);
+    if (current === this.current) return;
+    this.current?.removeAttribute('aria-current');
+    current?.setAttribute('aria-current', true);
+    this.current = current;
+    requestAnimationFrame(() => this.reveal());
+  }
+
+  // reveal scrolls the list of steps, and never the page.
+  reveal() {
+    const list = this.current?.offsetParent;
+    if (!list) return;
+    const { offsetTop, offsetHeight } = this.current;
+    list.scrollTop = clamp(list.scrollTop, offsetTop + offsetHeight - list.clientHeight, offsetTop);
   }
 
   async build(player, views, trial) {
