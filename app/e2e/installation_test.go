@@ -138,14 +138,16 @@ func (in *installation) open(branch string) int {
 	return number
 }
 
-func (in *installation) await(number int, what string, ready func(title string) bool) {
+func (in *installation) await(number int, what string, ready func(scmtest.Shown) bool) {
 	in.t.Helper()
-	servertest.Await(in.t, what, proofTime, func() bool { return ready(in.forge.Shown(number).Title) })
+	servertest.Await(in.t, what, proofTime, func() bool { return ready(in.forge.Shown(number)) })
 }
 
-func running(title string) bool { return strings.HasPrefix(title, "RUNNING") }
-func ended(title string) bool {
-	return title != "" && !running(title) && !strings.HasPrefix(title, "QUEUED")
+func running(s scmtest.Shown) bool { return strings.HasPrefix(s.Title, "RUNNING") }
+
+// ended goes by the state, since a verdict's title and annotations come before it.
+func ended(s scmtest.Shown) bool {
+	return !slices.Contains([]string{"", "queued", "in_progress", "pending", "running"}, s.State)
 }
 
 // expect waits for the verdict, and has `certus verify` check the run that it links to.

@@ -37,7 +37,7 @@ func BenchmarkWebhooks(b *testing.B) {
 	going := in.open("verified")
 	servertest.Await(b, "both twins", proofTime, func() bool { return len(in.server.guests()) >= 2 })
 	floor, own := flood(b, bare.URL, hooks, senders, http.StatusAccepted), flood(b, in.hookURL(), hooks, senders, http.StatusAccepted)
-	if !running(forge.Shown(going).Title) {
+	if !running(forge.Shown(going)) {
 		b.Fatal("the run ended before the webhooks did")
 	}
 	// None was lost if each is known when it comes again, and none is left undone.

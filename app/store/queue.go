@@ -97,7 +97,7 @@ func consume[Job river.JobArgs](ctx context.Context, db *DB, c Consumer, queue s
 	}))
 	client, err := river.NewClient[*sql.Tx](db.driver, &river.Config{
 		Queues:  map[string]river.QueueConfig{queue: {MaxWorkers: c.Slots}},
-		Workers: workers, Logger: c.Log,
+		Workers: workers, Logger: slog.New(troubleOnly{c.Log.Handler()}),
 		PollOnly: true, FetchPollInterval: c.Poll, FetchCooldown: min(c.Poll, 10*time.Millisecond),
 		// Every process consumes events, so those clients are enough to tidy the queue.
 		LeaderElectionDisabled:      queue != eventsQueue,
@@ -113,4 +113,11 @@ func consume[Job river.JobArgs](ctx context.Context, db *DB, c Consumer, queue s
 	}
 	<-ctx.Done()
 	return client.Stop(lasting)
+}
+
+// troubleOnly drops River's routine lines, one of which comes every five seconds.
+type troubleOnly struct{ slog.Handler }
+
+func (h troubleOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }
