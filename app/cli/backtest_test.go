@@ -36,8 +36,8 @@ func TestBacktestWithoutARun(t *testing.T) {
 
 func TestEachCommitGetsTheDraftOfItsOwnFiles(t *testing.T) {
 	repo := changetest.New(t)
-	commits := map[config.Runner]string{}
-	for runner, script := range map[config.Runner]string{config.Jest: "jest", config.NodeTest: "node --test"} {
+	commits := map[string]string{}
+	for runner, script := range map[string]string{config.Jest: "jest", config.NodeTest: "node --test"} {
 		commits[runner] = repo.Commit(changetest.Files{"package.json": `{"scripts": {"test": "` + script + `"}}`})
 	}
 	for runner, commit := range commits {
