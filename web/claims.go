@@ -169,6 +169,14 @@ func (o *obligationView) measure(readings [2]*record.Reading) {
 			row.Sides[side] = &measured{clip(legible(m.Value, o.Tests), maxValueRunes), m.Holds}
 		}
 	}
+	// A long list of passed tests is only counted, but one that refutes BASE is among them.
+	if head := readings[1]; o.Obligation.Tests != nil && head != nil && head.Outcome == record.Satisfied {
+		for i, row := range o.Measurements {
+			if row.Sides[1] == nil && !row.Sides[0].Holds {
+				o.Measurements[i].Sides[1] = &measured{row.Expected, true}
+			}
+		}
+	}
 	if count := len(o.Measurements); count > openMeasurements {
 		// What went wrong on HEAD must not be among the rows that are out of sight.
 		wrong := func(row measurementRow) bool { return row.Sides[1] != nil && !row.Sides[1].Holds }

@@ -173,6 +173,17 @@ func TestWhatHeadMissedIsNeverFoldedAway(t *testing.T) {
 	}
 }
 
+func TestAProvingTestShowsAsPassedOnHeadAmongMany(t *testing.T) {
+	base := record.Reading{Outcome: record.Refuted, Measurements: []record.Measurement{{Name: "test_a", Expected: "passed"}}}
+	for outcome, shown := range map[record.Outcome]bool{record.Satisfied: true, record.Unreadable: false} {
+		o := obligationView{Obligation: record.Obligation{Tests: &record.TestSelection{}}}
+		o.measure([2]*record.Reading{&base, {Outcome: outcome}})
+		if head := o.Measurements[0].Sides[1]; (head != nil && *head == measured{"passed", true}) != shown {
+			t.Errorf("with HEAD %s, the test shows %+v", outcome, head)
+		}
+	}
+}
+
 func TestABootFailureIsBothTwinsOnlyIfTheyStoppedAlike(t *testing.T) {
 	head := &lifecycle.BootFailure{Reason: lifecycle.CrashLoop, Message: "api keeps exiting"}
 	for base, both := range map[*lifecycle.BootFailure]bool{nil: false, new(*head): true, {Reason: lifecycle.CrashLoop, Message: "worker keeps exiting"}: false} {
