@@ -350,26 +350,38 @@ func testExport(t *testing.T, b tab) {
 func BenchmarkPlayer(bench *testing.B) {
 	s, b := newSite(bench, nil), startChromium(bench)
 	stored := replaytest.Record(bench, s.store, replaytest.Sample{Status: record.Verified, Entries: 100_000})
+	// A server holds no second copy of the run, so only its moments are kept here.
+	page, player, moments := s.link(stored, ""), s.link(stored, "/replay"), []int64{}
+	for _, e := range stored.Run.Entries {
+		moments = append(moments, e.At)
+	}
 	firstPaint := func() float64 {
-		b.play(s.link(stored, "/replay"))
+		b.play(player)
 		return evaluate[float64](b, `performance.getEntriesByName('painted')[0].startTime`)
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	lanes := strings.Fields("step visual action network server database artifact oracle chapter")
-	var cold, warm, seeks []float64
+	restart := func() { s.Config.Handler = New(Options{Runs: Local(s.store), Access: s.token}) }
+	var verdict, next, direct, seeks []float64
 	for bench.Loop() {
-		s.Config.Handler = New(Options{Runs: Local(s.store), Access: s.token})
-		cold, warm = append(cold, firstPaint()), append(warm, firstPaint())
+		restart()
+		direct = append(direct, firstPaint())
+		restart()
+		b.do(chromedp.Navigate(page))
+		const painted = `performance.getEntriesByName('first-contentful-paint')[0]?.startTime`
+		b.await(painted)
+		verdict, next = append(verdict, evaluate[float64](b, painted)), append(next, firstPaint())
 		for i := range 45 {
 			time.Sleep(200 * time.Millisecond) // a person's pace
-			seeks = append(seeks, b.seek("lane=%s&t=%d", lanes[i%len(lanes)], stored.Run.Entries[random.IntN(len(stored.Run.Entries))].At))
+			seeks = append(seeks, b.seek("lane=%s&t=%d", lanes[i%len(lanes)], moments[random.IntN(len(moments))]))
 		}
 	}
 	quantile := func(samples []float64, percent int) float64 {
 		return slices.Sorted(slices.Values(samples))[len(samples)*percent/100]
 	}
-	bench.ReportMetric(quantile(cold, 50), "ms/cold-paint")
-	bench.ReportMetric(quantile(warm, 50), "ms/warm-paint")
+	bench.ReportMetric(quantile(verdict, 50), "ms/run-page")
+	bench.ReportMetric(quantile(next, 50), "ms/player-next")
+	bench.ReportMetric(quantile(direct, 50), "ms/player-direct")
 	bench.ReportMetric(quantile(seeks, 50), "ms/seek-p50")
 	bench.ReportMetric(quantile(seeks, 95), "ms/seek-p95")
 }

@@ -78,6 +78,19 @@ func (b *bundles) recent(id string) *ledger.Stored {
 	return nil
 }
 
+// prepare projects both sides before the player asks for them.
+func (b *bundles) prepare(stored *ledger.Stored) {
+	if run := b.find(stored.Run.Header.Run); run != nil {
+		for _, project := range run.sides {
+			go func() {
+				// The request for the bundle meets the same error or panic, and can report it.
+				defer func() { _ = recover() }()
+				_, _ = project()
+			}()
+		}
+	}
+}
+
 func (b *bundles) project(stored *ledger.Stored, side lifecycle.Side) (*replay.Bundle, error) {
 	if run := b.find(stored.Run.Header.Run); run != nil && run.sides[side] != nil {
 		return run.sides[side]()

@@ -24,6 +24,7 @@ type playerView struct {
 }
 
 func (s *server) player(v visit, stored *ledger.Stored) {
+	s.bundles.prepare(stored)
 	s.render(v, http.StatusOK, runPage("replay", stored, playerView{
 		Bundles:    s.root + "/runs/" + stored.Run.Header.Run + "/bundles/",
 		Difference: replay.FirstDifference(stored.Run),

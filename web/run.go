@@ -59,6 +59,7 @@ func (s *server) run(v visit, stored *ledger.Stored) {
 	view.Claims, view.Guards = claimViews(run, verdict)
 	view.Diff = newDiffView(stored, verdict, view.Findings)
 	s.render(v, http.StatusOK, p)
+	s.bundles.prepare(stored)
 }
 
 // progress says what an open run is doing.

@@ -83,8 +83,10 @@ func (s *assessment) read(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	tasks = slices.DeleteFunc(tasks, func(task cage.Task) bool { return !s.settle(task, trials, executions) })
+	read := s.broker.Run().TrialsOf(s.claim)
 	for _, task := range tasks {
-		s.settle(task, trials, executions)
+		s.reconsider(task, read)
 	}
 	return nil
 }
@@ -161,13 +163,13 @@ func objection(id string, executions [passes]map[string]execution) string {
 	return first.Objection
 }
 
-// settle records an oracle's readings, or withdraws it.
-func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [passes]map[string]execution) {
+// settle records an oracle's readings, or withdraws it and reports false.
+func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [passes]map[string]execution) bool {
 	o := task.Oracle
 	if why := objection(o.Obligation, executions); why != "" {
 		o.Refusal = &record.Refusal{Reason: why}
 		s.record(synth.Result{Oracle: o})
-		return
+		return false
 	}
 	readings := executions[firstRun][o.Obligation].Readings
 	for i, t := range trials {
@@ -178,15 +180,15 @@ func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [
 			}
 		}
 	}
-	s.reconsider(task)
+	return true
 }
 
 // reconsider withdraws an oracle that met a gap in its evidence, unless that
 // evidence also refutes.
-func (s *assessment) reconsider(task cage.Task) {
+func (s *assessment) reconsider(task cage.Task, trials []*record.Trial) {
 	side := witness(task.Obligation)
 	var gaps []record.Reading
-	for _, t := range s.broker.Run().TrialsOf(s.claim) {
+	for _, t := range trials {
 		switch r := t.Side(side).Readings[task.Obligation.ID]; {
 		case r.Outcome == record.Refuted:
 			return

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -131,15 +130,16 @@ func annotations(problems config.Problems) []record.Finding {
 // compile makes a claim of a file, and one more for each commit against which it would pay debt.
 func (in Input) compile(name string, written, old *config.Claim) []record.Claim {
 	plan := cut(written.Plan, in.Policy.Frontier)
+	before, after := meaningsOf(old.Plan), meaningsOf(written.Plan)
 	held, wasDebt := map[string]bool{}, map[string]bool{}
 	for _, ob := range old.Obligations {
-		key := meaning(old, ob)
+		key := before.of(ob)
 		_, owed := debt.Find(in.Debt, newClaim(in.oldName(name), old, record.Standing), record.Obligation{Obligation: ob})
 		held[key], wasDebt[key] = true, wasDebt[key] || owed
 	}
 	claims := []record.Claim{newClaim(name, written, record.Standing)}
 	for _, declared := range written.Obligations {
-		key := meaning(written, declared)
+		key := after.of(declared)
 		stood := held[key]
 		ob := record.Obligation{Obligation: declared, Guard: stood}
 		ob.Defer = cmp.Or(ob.Defer, plan.deferral(declared))
@@ -191,14 +191,15 @@ func (in Input) shared(c record.Claim) []string {
 
 // removed returns a claim of the standing obligations that a file has lost, if it has lost any.
 func removed(name string, old, written *config.Claim) []record.Claim {
+	before, after := meaningsOf(old.Plan), meaningsOf(written.Plan)
 	remains := map[string]bool{}
 	for _, ob := range written.Obligations {
-		remains[ob.ID], remains[meaning(written, ob)] = true, true
+		remains[ob.ID], remains[after.of(ob)] = true, true
 	}
 	c := newClaim(name, old, record.Standing)
 	c.ID, c.Removed = c.ID+"@removed", true
 	for _, ob := range old.Obligations {
-		if !remains[ob.ID] && !remains[meaning(old, ob)] {
+		if !remains[ob.ID] && !remains[before.of(ob)] {
 			c.Obligations = append(c.Obligations, record.Obligation{Obligation: ob, Guard: true})
 		}
 	}
@@ -206,35 +207,6 @@ func removed(name string, old, written *config.Claim) []record.Claim {
 		return nil
 	}
 	return []record.Claim{c}
-}
-
-// meaning is equal for two obligations that check the same thing after the same
-// steps, whatever they are called and wherever they stand in a file.
-func meaning(c *config.Claim, ob config.Obligation) string {
-	ob.ID = ""
-	// A round trip makes a deep copy, from which the line numbers can be cleared.
-	var copied config.Claim
-	_ = json.Unmarshal([]byte(text(config.Claim{Plan: c.Plan[:lastRead(c.Plan, ob)+1], Obligations: []config.Obligation{ob}})), &copied)
-	clearLines(reflect.ValueOf(&copied))
-	return text(copied)
-}
-
-func clearLines(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		clearLines(v.Elem())
-	case reflect.Slice:
-		for i := range v.Len() {
-			clearLines(v.Index(i))
-		}
-	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.Name == "Line" {
-				value.SetZero()
-			}
-			clearLines(value)
-		}
-	}
 }
 
 // text returns a value's JSON, in which to look for the names of steps.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +23,8 @@ const (
 )
 
 // asEncodingJSON makes its successor behave as encoding/json does, in half the time.
-var asEncodingJSON = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.WithUnmarshalers(
+// It keeps its own errors, since the old ones cost a second pass over each line.
+var asEncodingJSON = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), jsonv2.WithUnmarshalers(
 	jsonv2.UnmarshalFunc(func(data []byte, n *json.Number) error { return json.Unmarshal(data, n) })))
 
 // decoder adds a ledger's lines to a run. Decoding is most of the time that reading
@@ -77,7 +79,8 @@ func (d *decoder) flush() error {
 	return nil
 }
 
-func decodeLines(lines [][]byte, first int, into []record.Entry) (hashes leaves, err error) {
+func decodeLines(lines [][]byte, first int, into []record.Entry) (leaves, error) {
+	hashes := make(leaves, 0, len(lines)*sha256.Size)
 	for i, line := range lines {
 		if err := decodeEntry(line, int64(first+i), &into[i]); err != nil {
 			return nil, err

@@ -49,7 +49,8 @@ func Read(files fs.FS) (*Stored, error) {
 	s := &Stored{Run: &record.Run{}, Seals: seals, Blobs: blobs{files}, files: files}
 	d := decoder{run: s.Run}
 	if len(seals) > 0 {
-		s.Run.Entries = make([]record.Entry, 0, min(max(seals[0].Predicate.Ledger.Entries, 0), MaxEntries))
+		expected := min(max(seals[0].Predicate.Ledger.Entries, 0), MaxEntries)
+		s.Run.Entries, d.hashes = make([]record.Entry, 0, expected), make(leaves, 0, expected*sha256.Size)
 	}
 	torn, err := scanLines(files, d.add)
 	// The first bad entry is the one to name.

@@ -22,10 +22,22 @@ type Root struct {
 type leaves []byte
 
 // with adds a line, given without its newline.
-func (l leaves) with(line []byte) leaves { return append(l, rfc6962.DefaultHasher.HashLeaf(line)...) }
+func (l leaves) with(line []byte) leaves {
+	h := sha256.New()
+	h.Write([]byte{rfc6962.RFC6962LeafHashPrefix})
+	h.Write(line)
+	return h.Sum(l)
+}
+
+// hashChildren is rfc6962's, whose hasher costs more to allocate than to run.
+func hashChildren(left, right []byte) []byte {
+	node := append(make([]byte, 0, 1+2*sha256.Size), rfc6962.RFC6962NodeHashPrefix)
+	sum := sha256.Sum256(append(append(node, left...), right...))
+	return sum[:]
+}
 
 func (l leaves) root() Root {
-	factory := compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}
+	factory := compact.RangeFactory{Hash: hashChildren}
 	// A range that starts at 0 and grows by single leaves gives no errors.
 	tree := factory.NewEmptyRange(0)
 	for leaf := range slices.Chunk(l, sha256.Size) {
