@@ -20,7 +20,7 @@ func (s *server) granted(w http.ResponseWriter, r *http.Request) *replay.Bundle 
 		http.Error(w, err.Error(), http.StatusForbidden)
 		return nil
 	}
-	stored, err := s.loadRecent(r.Context(), id)
+	stored, err := s.loadRecent(r.Context(), id, 0)
 	if err != nil {
 		s.broken(w, r, err)
 		return nil

@@ -23,8 +23,8 @@ type playerView struct {
 	Difference *replay.Place
 }
 
-func (s *server) player(v visit, stored *ledger.Stored) {
-	s.bundles.prepare(stored)
+func (s *server) player(v visit, stored admittedRun) {
+	s.bundles.prepare(stored.Stored)
 	s.render(v, http.StatusOK, runPage("replay", stored, playerView{
 		Bundles:    s.root + "/runs/" + stored.Run.Header.Run + "/bundles/",
 		Difference: replay.FirstDifference(stored.Run),
@@ -65,8 +65,8 @@ func (s *server) explain(r *http.Request, err error) (status int, reason string)
 	}
 }
 
-func (s *server) bundle(v visit, stored *ledger.Stored) {
-	bundle := s.projected(v.w, v.r, stored)
+func (s *server) bundle(v visit, stored admittedRun) {
+	bundle := s.projected(v.w, v.r, stored.Stored)
 	if bundle == nil {
 		return
 	}
@@ -79,8 +79,8 @@ func (s *server) bundle(v visit, stored *ledger.Stored) {
 	}{bundle.Digest, string(bundle.Encoded), s.grants.mint(bundle.Manifest.Run, bundle.Manifest.Side, time.Now())})
 }
 
-func (s *server) export(v visit, stored *ledger.Stored) {
-	bundle := s.projected(v.w, v.r, stored)
+func (s *server) export(v visit, stored admittedRun) {
+	bundle := s.projected(v.w, v.r, stored.Stored)
 	if bundle == nil {
 		return
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"certus/engine/ledger"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 )
@@ -16,17 +15,21 @@ import (
 type runHeading struct {
 	record.Header
 	Title string
-	// Verdict is the latest, and nil while the run is going.
+	// Verdict is the latest, and nil for a run that is going or has stopped.
 	Verdict *record.Verdict
+	// Stopped says why a run will never have a verdict.
+	Stopped string
 }
 
-func runPage(name string, stored *ledger.Stored, body any) page {
+func runPage(name string, stored admittedRun, body any) page {
 	h := &runHeading{Header: stored.Run.Header}
 	h.Title = cmp.Or(h.PullRequest.Title, "Run "+h.Run)
 	if n := len(stored.Verdicts); n > 0 {
 		h.Verdict = &stored.Verdicts[n-1]
+	} else {
+		h.Stopped = stored.ended
 	}
-	return page{Name: name, Title: h.Title, Live: h.Verdict == nil, Run: h, Body: body}
+	return page{Name: name, Title: h.Title, Live: h.Verdict == nil && h.Stopped == "", Run: h, Body: body}
 }
 
 type runView struct {
@@ -35,8 +38,8 @@ type runView struct {
 	Diff     diffView
 	Findings []record.Finding
 	Boot     *bootView
-	// Progress and Heard are for a run that is going: what it is doing, and when
-	// it last wrote.
+	// Progress and Heard are for a run with no verdict: what it was last doing,
+	// and when it last wrote.
 	Progress string
 	Heard    time.Time
 	// Key is the ID of the key that signed the verdict, and Amended how many came before it.
@@ -44,7 +47,7 @@ type runView struct {
 	Amended int
 }
 
-func (s *server) run(v visit, stored *ledger.Stored) {
+func (s *server) run(v visit, stored admittedRun) {
 	run, view := stored.Run, &runView{Findings: stored.Run.Findings}
 	p := runPage("run", stored, view)
 	verdict := p.Run.Verdict
@@ -57,9 +60,9 @@ func (s *server) run(v visit, stored *ledger.Stored) {
 		view.Heard = run.Header.Started.Add(time.Duration(run.Entries[len(run.Entries)-1].At) * time.Microsecond)
 	}
 	view.Claims, view.Guards = claimViews(run, verdict)
-	view.Diff = newDiffView(stored, verdict, view.Findings)
+	view.Diff = newDiffView(stored.Stored, verdict, view.Findings)
 	s.render(v, http.StatusOK, p)
-	s.bundles.prepare(stored)
+	s.bundles.prepare(stored.Stored)
 }
 
 // progress says what an open run is doing.

@@ -4,75 +4,65 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
-	"slices"
 
 	"certus/engine/ledger"
 	"certus/web/access"
 )
 
-// Local serves the runs of one data folder.
-func Local(store *ledger.Store) Runs { return local{store} }
+// admittedRun is a run that the visitor may read.
+type admittedRun struct {
+	*ledger.Stored
+	// ended is its Standing's.
+	ended string
+}
 
-type local struct{ store *ledger.Store }
+// loader gives a read of a run that has at least so many verdicts.
+type loader func(ctx context.Context, id string, verdicts int) (*ledger.Stored, error)
 
-func (l local) Load(_ context.Context, id string) (*ledger.Stored, error) { return l.store.Load(id) }
-
-func (local) RepositoryID(context.Context, string) (string, error) { return "", nil }
-
-func (l local) List(context.Context) ([]Summary, error) {
-	runs, err := l.store.List()
-	rows := make([]Summary, len(runs))
-	for i, run := range runs {
-		h := run.Header
-		rows[i] = Summary{ID: h.Run, Repository: access.Repository{Name: h.Repository}, Title: h.PullRequest.Title, Number: h.PullRequest.Number, Head: h.Head, Started: h.Started}
-		if run.Err != nil {
-			rows[i].Headline = "It cannot be read: " + run.Err.Error()
-		} else if run.Verdict != nil {
-			rows[i].Status, rows[i].Headline = run.Verdict.Status, run.Verdict.Headline
+// load reads a run afresh, which checks it against its signatures. Requests that
+// come together share one read, unless a verdict was signed between them.
+func (s *server) load(ctx context.Context, id string, verdicts int) (*ledger.Stored, error) {
+	stored, err, _ := s.loading.Do(fmt.Sprint(id, "/", verdicts), func() (any, error) {
+		stored, err := s.runs.Load(context.WithoutCancel(ctx), id)
+		if err != nil || len(stored.Seals) == 0 {
+			return stored, err
 		}
-	}
-	return rows, err
-}
-
-// load reads a run afresh, since a ruling may have amended its verdict.
-func (s *server) load(ctx context.Context, id string) (*ledger.Stored, error) {
-	stored, err := s.runs.Load(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	// A prefix would let a stranger feel for IDs.
-	if stored.Run.Header.Run != id {
-		return nil, fs.ErrNotExist
-	}
-	s.bundles.remember(stored)
-	return stored, nil
-}
-
-// loadRecent is for what depends on a sealed ledger alone.
-func (s *server) loadRecent(ctx context.Context, id string) (*ledger.Stored, error) {
-	if stored := s.bundles.recent(id); stored != nil {
-		return stored, nil
-	}
-	// A player asks for many objects at once, and one read serves them all.
-	stored, err, _ := s.loading.Do(id, func() (any, error) { return s.load(context.WithoutCancel(ctx), id) })
+		size, err := s.runs.Size(id)
+		if err == nil {
+			s.bundles.remember(stored, size)
+		}
+		return stored, err
+	})
 	return stored.(*ledger.Stored), err
 }
 
-// withRun is the one door to a run's pages.
-func (s *server) withRun(load func(context.Context, string) (*ledger.Stored, error), handle func(visit, *ledger.Stored)) func(visit) {
+// loadRecent spares the player a read that would find nothing new.
+func (s *server) loadRecent(ctx context.Context, id string, verdicts int) (*ledger.Stored, error) {
+	if run := s.bundles.find(id); run != nil && len(run.stored.Verdicts) >= verdicts {
+		return run.stored, nil
+	}
+	return s.load(ctx, id, verdicts)
+}
+
+// withRun is the one door to a run's pages. No ledger is read for a stranger.
+func (s *server) withRun(load loader, handle func(visit, admittedRun)) func(visit) {
 	return func(v visit) {
-		stored, err := load(v.r.Context(), v.r.PathValue("id"))
-		if err != nil {
-			s.unloaded(v, err)
-			return
-		}
-		id, err := s.runs.RepositoryID(v.r.Context(), stored.Run.Header.Run)
-		if err != nil {
+		ctx, id := v.r.Context(), v.r.PathValue("id")
+		standing, err := s.runs.Find(ctx, id)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			s.deny(v)
+		case err != nil:
 			s.unlisted(v, err)
-		} else if s.admit(v, access.Repository{Name: stored.Run.Header.Repository, ID: id}) {
-			handle(v, stored)
+		case s.admit(v, standing.Repository):
+			if stored, err := load(ctx, id, standing.Verdicts); err != nil {
+				s.unloaded(v, standing, err)
+			} else {
+				handle(v, admittedRun{stored, standing.Ended})
+			}
 		}
 	}
 }
@@ -99,24 +89,14 @@ func (s *server) deny(v visit) {
 	s.message(v, http.StatusNotFound, "No such run", "It does not exist, has been removed, or belongs to a repository that you cannot read.")
 }
 
-// unloaded explains a run with no readable ledger, to those who may know of it.
-func (s *server) unloaded(v visit, cause error) {
-	id := v.r.PathValue("id")
-	rows, err := s.runs.List(v.r.Context())
-	if err != nil {
-		s.unlisted(v, err)
-		return
-	}
-	i := slices.IndexFunc(rows, func(row Summary) bool { return row.ID == id })
+// unloaded explains a run with no readable ledger.
+func (s *server) unloaded(v visit, standing Standing, cause error) {
 	switch {
-	case i < 0:
-		s.deny(v)
-	case !s.admit(v, rows[i].Repository):
 	case !errors.Is(cause, fs.ErrNotExist):
-		s.log.Error("load a run", "run", id, "error", cause)
+		s.log.Error("load a run", "run", v.r.PathValue("id"), "error", cause)
 		s.message(v, http.StatusInternalServerError, "This run cannot be shown", cause.Error())
-	case rows[i].Status != "" || rows[i].Headline != "":
-		s.message(v, http.StatusGone, "This run has no ledger", rows[i].Headline)
+	case standing.Ended != "":
+		s.message(v, http.StatusGone, "This run has no ledger", standing.Ended)
 	default:
 		s.message(v, http.StatusAccepted, "No evidence yet", "The run is waiting for a worker, or is going on another machine. This page will update itself.")
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"certus/engine/ledger"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 )
@@ -42,7 +41,7 @@ type substrateRow struct {
 	Differs bool
 }
 
-func (s *server) substrate(v visit, stored *ledger.Stored) {
+func (s *server) substrate(v visit, stored admittedRun) {
 	run := stored.Run
 	trial := focus(run)
 	if asked := v.r.FormValue("trial"); asked != "" {

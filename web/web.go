@@ -25,10 +25,23 @@ import (
 type Runs interface {
 	// List returns the runs to offer, newest first.
 	List(context.Context) ([]Summary, error)
+	// Find takes a whole ID, and gives fs.ErrNotExist for any other. It is asked
+	// before the visitor is admitted, so it must be cheap.
+	Find(ctx context.Context, id string) (Standing, error)
 	// Load gives fs.ErrNotExist for a run that has no ledger.
 	Load(ctx context.Context, id string) (*ledger.Stored, error)
-	// RepositoryID is the platform's ID for a run's repository, or empty if it has none.
-	RepositoryID(ctx context.Context, run string) (string, error)
+	// Size is the number of bytes in the ledger of a run that was loaded.
+	Size(id string) (int64, error)
+}
+
+// Standing is what is known of a run without reading its ledger.
+type Standing struct {
+	Repository access.Repository
+	// Verdicts counts those signed, so it rises with each ruling.
+	Verdicts int
+	// Ended says why no more of the run will come, for where its ledger does not.
+	// It is empty while the run may be going.
+	Ended string
 }
 
 // Summary is a row of the run list.

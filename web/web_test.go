@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -260,10 +261,12 @@ func TestRunsThatCannotBeShownSayWhy(t *testing.T) {
 	get(t, waiting.URL+"/runs/soon").expect(t, http.StatusUnauthorized)
 }
 
-// queued lists a run that has no ledger yet.
+// queued knows of a run that has no ledger yet.
 type queued struct{ Runs }
 
-func (queued) List(context.Context) ([]Summary, error) { return []Summary{{ID: "soon"}}, nil }
+func (queued) Find(context.Context, string) (Standing, error) { return Standing{}, nil }
+
+func (queued) Load(context.Context, string) (*ledger.Stored, error) { return nil, fs.ErrNotExist }
 
 func TestAnExportIsTheSameEveryTimeAndNeverHoldsAlteredBytes(t *testing.T) {
 	s := newSite(t, nil)

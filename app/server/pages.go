@@ -10,6 +10,7 @@ import (
 	"certus/app/store"
 	"certus/app/worker"
 	"certus/engine/ledger"
+	"certus/scm"
 	"certus/web"
 	"certus/web/access"
 )
@@ -90,14 +91,23 @@ func (p *pages) Load(ctx context.Context, id string) (*ledger.Stored, error) {
 	return p.evidence.Load(ctx, id)
 }
 
-// RepositoryID implements web.Runs.
-func (p *pages) RepositoryID(ctx context.Context, id string) (repository string, err error) {
-	err = p.db.View(ctx, func(tx *store.Tx) {
-		if run := tx.Run(id); run != nil {
-			repository = run.PullRequest.Repository.ID
-		}
-	})
-	return repository, err
+// Size implements web.Runs. A run that was loaded is in this host's folder.
+func (p *pages) Size(id string) (int64, error) { return web.Local(p.evidence.Local).Size(id) }
+
+// Find implements web.Runs. A run that the server did not queue has no row.
+func (p *pages) Find(ctx context.Context, id string) (web.Standing, error) {
+	var run *store.Run
+	if err := p.db.View(ctx, func(tx *store.Tx) { run = tx.Run(id) }); err != nil {
+		return web.Standing{}, err
+	}
+	if run == nil {
+		return web.Local(p.evidence.Local).Find(ctx, id)
+	}
+	return web.Standing{Repository: repositoryOf(run.PullRequest), Verdicts: run.Sealed.Verdicts, Ended: run.Headline}, nil
+}
+
+func repositoryOf(pr scm.PullRequest) access.Repository {
+	return access.Repository{Name: worker.FullName(pr, pr.Repository), ID: pr.Repository.ID}
 }
 
 // List implements web.Runs.
@@ -106,8 +116,7 @@ func (p *pages) List(ctx context.Context) (rows []web.Summary, err error) {
 		for _, run := range tx.RecentRuns(listedRuns) {
 			pr := run.PullRequest
 			rows = append(rows, web.Summary{
-				ID: run.ID, Repository: access.Repository{Name: worker.FullName(pr, pr.Repository), ID: pr.Repository.ID},
-				Title: pr.Title, Head: pr.Head, Number: pr.Number,
+				ID: run.ID, Repository: repositoryOf(pr), Title: pr.Title, Head: pr.Head, Number: pr.Number,
 				Started: run.Queued, Status: run.Sealed.Status, Headline: run.Headline,
 			})
 		}

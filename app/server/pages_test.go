@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"certus/app/store"
+	"certus/engine/ledger"
+	"certus/engine/replay/replaytest"
 	"certus/scm/github/githubtest"
 	"certus/scm/scmtest"
 )
@@ -61,5 +64,35 @@ func TestWhoeverTakesARepositorysNameCannotReadItsRuns(t *testing.T) {
 				t.Errorf("%s gave %s %d", path, name, status)
 			}
 		}
+	}
+}
+
+const publicPages = "\npages: {public: ['**']}\n"
+
+func TestTheReplayTabFollowsADeferral(t *testing.T) {
+	s := onGitHub(t, publicPages)
+	number := s.propose("topic", feature("vacuous"))
+	replay := strings.TrimPrefix(s.expect(number, "action_required", "INCONCLUSIVE:").URL, s.url) + "/replay"
+	_, page := s.get(replay)
+	contains(t, page, "<title>INCONCLUSIVE")
+	s.say(number, scmtest.Writer, "/certus defer works the fixture comes next week", "Recorded")
+	_, page = s.get(replay)
+	contains(t, page, "<title>VERIFIED WITH DEBT")
+}
+
+func TestAnUnsealedRunStopsUpdatingOnceItsRowHasEnded(t *testing.T) {
+	s := onGitHub(t, publicPages)
+	runs, err := ledger.Open(s.data)
+	must(t, err)
+	id := replaytest.Begin(t, runs, replaytest.Sample{}).Run().Header.Run
+	_, page := s.get("/runs/" + id)
+	contains(t, page, "RUNNING", "data-live")
+
+	must(t, s.db.Update(t.Context(), func(tx *store.Tx) {
+		tx.PutRun(store.Run{ID: id, State: store.Finished, Queued: tx.Now(), Ended: tx.Now(), Headline: "Its workers kept dying"})
+	}))
+	_, page = s.get("/runs/" + id)
+	if contains(t, page, "NO VERDICT", "Its workers kept dying"); strings.Contains(page, "data-live") {
+		t.Error("the page still updates itself")
 	}
 }
