@@ -14,13 +14,13 @@ import (
 	"certus/sandbox/lifecycle"
 )
 
-const maxRefusedHosts = 20
+const maxHosts = 20
 
 type substrateView struct {
 	Trials []trialChoice
 	Rows   []substrateRow
-	// Unlike counts the rows of provisioning that differ, which none should.
-	Unlike       int
+	// Unlike says how the twins were provisioned differently, which they never should be.
+	Unlike       string
 	Timeline     timeline
 	BootFailures []*bootView
 	Incidents    []lifecycle.Incident
@@ -80,6 +80,9 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 			view.BootFailures = append(view.BootFailures, &bootView{BootFailure: f})
 		}
 	}
+	if base, head := trial.Base.Provisioning, trial.Head.Provisioning; base != nil && head != nil {
+		view.Unlike = lifecycle.Difference(*base, *head)
+	}
 	twins := observeTwins(run, trial)
 	row := func(name string, lines func(twinFacts) []string) *substrateRow {
 		r := substrateRow{Name: name, Sides: [2][]string{lines(twins[0]), lines(twins[1])}}
@@ -88,15 +91,12 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 		return &view.Rows[len(view.Rows)-1]
 	}
 	given := func(name string, lines func(*lifecycle.Provisioning) []string) {
-		r := row(name, func(t twinFacts) []string {
+		row(name, func(t twinFacts) []string {
 			if t.Provisioning == nil {
 				return nil
 			}
 			return lines(t.Provisioning)
 		})
-		if r.Differs && trial.Base.Provisioning != nil && trial.Head.Provisioning != nil {
-			view.Unlike++
-		}
 	}
 	row("Lifecycle state", twinFacts.state)
 	row("Sandbox", twinFacts.sandbox).Differs = false // two sandboxes never share a name
@@ -105,8 +105,10 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 	given("Isolation", func(p *lifecycle.Provisioning) []string { return recorded(string(p.Isolation)) })
 	given("Kernel", func(p *lifecycle.Provisioning) []string { return recorded(p.Kernel) })
 	given("Snapshot tiers", func(p *lifecycle.Provisioning) []string { return tierLines(p.Tiers) })
-	given("Egress phase", func(p *lifecycle.Provisioning) []string { return recorded(p.EgressPhase) })
-	given("Egress allowed", func(p *lifecycle.Provisioning) []string { return orNone(p.Allowed) })
+	given("Workspace", workspaceLines)
+	given("Collectors digest", func(p *lifecycle.Provisioning) []string { return recorded(p.Tools) })
+	row("Egress phase", twinFacts.egressPhase)
+	row("Egress allowed", twinFacts.allowedHosts)
 	row("Egress refused", twinFacts.refusedHosts)
 	row("Services", twinFacts.services)
 	given("Datastores", func(p *lifecycle.Provisioning) []string { return orNone(p.Datastores) })
@@ -118,8 +120,8 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 // twinFacts is a twin, and what only its entries tell.
 type twinFacts struct {
 	*record.Twin
-	health  map[string]lifecycle.Process
-	refused []string
+	health           map[string]lifecycle.Process
+	reached, refused []string
 }
 
 func observeTwins(run *record.Run, trial *record.Trial) (twins [2]twinFacts) {
@@ -137,13 +139,22 @@ func observeTwins(run *record.Run, trial *record.Trial) (twins [2]twinFacts) {
 			if e.Process != nil {
 				t.health[e.Process.Name] = *e.Process
 			}
-			if e.Egress != nil && !e.Egress.Allowed && len(t.refused) < maxRefusedHosts && !slices.Contains(t.refused, e.Egress.Host) {
-				t.refused = append(t.refused, e.Egress.Host)
+			if e.Egress != nil && e.Egress.Allowed {
+				t.reached = withHost(t.reached, e.Egress.Host)
+			} else if e.Egress != nil {
+				t.refused = withHost(t.refused, e.Egress.Host)
 			}
 		}
 		twins[i] = t
 	}
 	return twins
+}
+
+func withHost(hosts []string, host string) []string {
+	if len(hosts) == maxHosts || slices.Contains(hosts, host) {
+		return hosts
+	}
+	return append(hosts, host)
 }
 
 func (t twinFacts) state() []string {
@@ -164,6 +175,33 @@ func (t twinFacts) sandbox() []string {
 		return nil
 	}
 	return recorded(t.Provisioning.Sandbox)
+}
+
+// egressPhase is the phase that the twin got to. Its provisioning records the one
+// that it was to be driven in, which begins only once its build is over.
+func (t twinFacts) egressPhase() []string {
+	switch {
+	case t.Provisioning == nil:
+		return nil
+	case t.Reached(lifecycle.DeltaApplied):
+		return recorded(t.Provisioning.EgressPhase)
+	default:
+		return []string{"provisioning"}
+	}
+}
+
+func (t twinFacts) allowedHosts() []string {
+	switch {
+	case t.Provisioning == nil:
+		return nil
+	case t.Reached(lifecycle.DeltaApplied):
+		return orNone(t.Provisioning.Allowed)
+	}
+	lines := []string{"The hosts on the operator's egress list, by default every public one. The list was not recorded."}
+	for _, host := range slices.Sorted(slices.Values(t.reached)) {
+		lines = append(lines, "reached "+host)
+	}
+	return lines
 }
 
 func (t twinFacts) refusedHosts() []string {
@@ -233,6 +271,17 @@ func variableLines(p *lifecycle.Provisioning) []string {
 		lines = append(lines, v.Name+": "+strings.Join(notes, ", "))
 	}
 	return orNone(lines)
+}
+
+func workspaceLines(p *lifecycle.Provisioning) []string {
+	var lines []string
+	if p.Layers > 0 {
+		lines = append(lines, fmt.Sprint("layers written: ", p.Layers))
+	}
+	if p.SetupAgain {
+		lines = append(lines, "setup is run again")
+	}
+	return lines
 }
 
 func resourceLines(p *lifecycle.Provisioning) []string {

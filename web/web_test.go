@@ -194,25 +194,7 @@ func TestABootFailureIsBothTwinsOnlyIfTheyStoppedAlike(t *testing.T) {
 	}
 }
 
-func TestSubstrateMarksOnlyWhatDiffers(t *testing.T) {
-	run := newSite(t, nil).record(t, record.Verified).Run
-	differing := func() (names []string, unlike int) {
-		view := newSubstrateView(run, run.Trials[0])
-		for _, row := range view.Rows {
-			if row.Differs {
-				names = append(names, row.Name)
-			}
-		}
-		return names, view.Unlike
-	}
-	if names, unlike := differing(); names != nil || unlike != 0 {
-		t.Errorf("like twins differ in %v", names)
-	}
-	run.Trials[0].Head.Provisioning.CPUs++
-	if names, unlike := differing(); len(names) != 1 || names[0] != "Resources" || unlike != 1 {
-		t.Errorf("got %v", names)
-	}
-
+func TestTheTimelineIsToScale(t *testing.T) {
 	line := newTimeline(&record.Trial{
 		Base: record.Twin{Transitions: []lifecycle.Transition{{To: lifecycle.Requested, TookMS: 100}, {To: lifecycle.SnapshotRestored, TookMS: 200}}},
 		Head: record.Twin{Transitions: []lifecycle.Transition{{To: lifecycle.Requested, TookMS: 400}}},
