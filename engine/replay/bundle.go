@@ -17,7 +17,7 @@ import (
 
 // Version names the projector. It rises whenever the same ledger would give
 // other bytes, as it would under a new redaction policy.
-const Version = 1
+const Version = 2
 
 // LaneName is one of the eight lanes.
 type LaneName string

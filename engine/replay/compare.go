@@ -2,6 +2,7 @@ package replay
 
 import (
 	"slices"
+	"strconv"
 
 	"certus/engine/record"
 )
@@ -46,8 +47,12 @@ func outcome(o *record.Observation) []Field {
 	case o.SQL != nil:
 		list = append(list, Field{"rows", o.SQL.Rows.SHA256})
 	case o.Browser != nil:
-		list = append(list, Field{"url", o.Browser.URL}, Field{"text", o.Browser.Text.SHA256})
-		list = append(list, fields(o.Browser.Read)...)
+		page := o.Browser
+		list = append(list, Field{"status", strconv.Itoa(page.Status)}, Field{"url", page.URL}, Field{"title", page.Title}, Field{"text", page.Text.SHA256})
+		// The player compares by name, and a plan may well read an element as "status".
+		for _, name := range sortedKeys(page.Read) {
+			list = append(list, Field{"read " + name, page.Read[name]})
+		}
 	case o.Assistant != nil && o.Assistant.Reply != nil:
 		list = append(list, Field{"reply", o.Assistant.Reply.SHA256})
 	}

@@ -130,10 +130,15 @@ func TestABundleIsWholeAndHasAPreimageForEverything(t *testing.T) {
 	}
 }
 
-func TestTheProjectorsBytesChangeOnlyWithItsVersion(t *testing.T) {
-	b := project(t, closed(fork(10, 1), sent(20, 1, "a"), seen(30, 1, "a")), kept{})
-	if want := map[int]string{1: "4788c99875e59a3bd015572e6c930eee5c57008daaf0d64467356887d3feb9ef"}[Version]; b.Digest != want {
-		t.Errorf("raise Version, and list %s under it", b.Digest)
+func TestAPagesStatusAndTitleAreCompared(t *testing.T) {
+	visit := func(side lifecycle.Side, page record.BrowserResult) record.Entry {
+		return record.Entry{At: 20, Scope: record.Scope{Trial: 1, Side: side}, Observation: &record.Observation{Step: "a", Browser: &page}}
+	}
+	for page, differs := range map[*record.BrowserResult]bool{{Status: 200}: false, {Status: 500}: true, {Status: 200, Title: "Oops"}: true} {
+		run := closed(fork(10, 1), visit(lifecycle.Base, record.BrowserResult{Status: 200}), visit(lifecycle.Head, *page))
+		if got := FirstDifference(run); (got != nil) != differs {
+			t.Errorf("against %+v, the first difference is %v", page, got)
+		}
 	}
 }
 

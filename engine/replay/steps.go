@@ -121,7 +121,17 @@ func (p *projector) browser(a attempt, page *record.BrowserResult) {
 	for _, line := range page.Console {
 		p.add(Server, e, a.after(line.Offset, browserClock, Item{Kind: "output", Label: "console", State: line.Level, Text: line.Text + "\n"}))
 	}
-	p.add(Action, e, Item{Kind: "page", Label: page.URL, Text: page.Title, Fields: fields(page.Read), Objects: p.objects(e, "text", page.Text)})
+	if page.RequestsCut {
+		p.add(Network, e, Item{Kind: "limit", Label: "requests", State: "cut", Text: "The page made more requests than were recorded."})
+	}
+	if page.ConsoleCut {
+		p.add(Server, e, Item{Kind: "limit", Label: "console", State: "cut", Text: "The page logged more than was recorded."})
+	}
+	it := Item{Kind: "page", Label: page.URL, Text: page.Title, Fields: fields(page.Read), Objects: p.objects(e, "text", page.Text)}
+	if page.Status != 0 {
+		it.State = strconv.Itoa(page.Status)
+	}
+	p.add(Action, e, it)
 }
 
 func (p *projector) assistant(a attempt, turn *record.AssistantTurn) {

@@ -1,7 +1,7 @@
 // One side's bundle. Segments are fetched as they are needed.
 
 const LANES = ['visual', 'action', 'network', 'server', 'database', 'artifact', 'oracle', 'chapter'];
-const PROJECTOR = 1;
+const PROJECTOR = 2;
 const CACHED_OBJECTS = 400;
 
 // lastAtOrBefore returns the index of the last element whose key is at most at, or -1.
