@@ -64,7 +64,9 @@ class Player {
     this.window = this.windowOf(views, lead, state.zoom);
     await Promise.all([...views.map((view) => this.panes[view.bundle.side].show(view)), this.outline.show(this, views, lead)]);
     this.timeline.show(views, lead, this.window);
-    markDifferences(panes);
+    const bodies = views.map(({ bundle }) => this.panes[bundle.side].body);
+    if (bodies.length !== this.marked?.length || bodies.some((body, i) => body !== this.marked[i])) markDifferences(panes);
+    this.marked = bodies;
     this.onpaint(state, lead);
   }
 

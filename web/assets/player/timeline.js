@@ -36,13 +36,15 @@ class Timeline {
   // show moves the playheads at once. The lanes need more segments than the panes
   // do, so they follow when they can.
   show(views, lead, window) {
+    if (String(window) !== String(this.window)) {
+      this.axis.replaceChildren(...[0, 1, 2, 3, 4].map((i) => h('span', clock(window[0] + ((window[1] - window[0]) * i) / 4))));
+    }
     this.window = window;
     for (const [side, playhead] of Object.entries(this.playheads)) {
       const view = views.find(({ bundle }) => bundle.side === side);
       playhead.hidden = !view;
       if (view) playhead.style.left = `${100 * this.fraction(view.at)}%`;
     }
-    this.axis.replaceChildren(...[0, 1, 2, 3, 4].map((i) => h('span', clock(window[0] + ((window[1] - window[0]) * i) / 4))));
     this.wanted = { views, lead, window };
     this.filling ??= this.fillUntilFresh();
   }
