@@ -15,6 +15,8 @@ function lastAtOrBefore(list, key, at) {
   return low - 1;
 }
 
+const spansTrial = ({ trials }, number) => trials[0] <= number && number <= trials[1];
+
 class Bundle {
   static async open(source) {
     const { digest, bytes } = await source.manifest();
@@ -64,18 +66,28 @@ class Bundle {
     return { answer: s === segments.length - 1 && i === items.length - 1 ? 'ended' : 'gap' };
   }
 
-  // between returns the last items, up to limit, from one moment through another.
-  async between(lane, from, to, limit) {
+  // recent returns the last items from one moment through another, of one trial if it is
+  // given, until their weights reach the limit. Cut says that there were earlier ones.
+  async recent(lane, { from, to, trial }, limit, weigh = () => 1) {
     const { segments } = this.lanes[lane];
-    let found = [];
-    for (let s = lastAtOrBefore(segments, 'first', to); s >= 0 && segments[s].last >= from && found.length < limit; s--) {
-      found = (await this.items(segments[s])).filter((item) => item.at >= from && item.at <= to).concat(found);
+    const items = [];
+    let weight = 0;
+    for (let s = lastAtOrBefore(segments, 'first', to); s >= 0 && segments[s].last >= from; s--) {
+      if (trial !== undefined && !spansTrial(segments[s], trial)) continue;
+      const all = await this.items(segments[s]);
+      for (let i = lastAtOrBefore(all, 'at', to); i >= 0 && all[i].at >= from; i--) {
+        if (trial !== undefined && (all[i].trial ?? 0) !== trial) continue;
+        if (weight >= limit) return { items: items.reverse(), cut: true };
+        items.push(all[i]);
+        weight += weigh(all[i]);
+      }
     }
-    return found.slice(-limit);
+    return { items: items.reverse(), cut: false };
   }
 
   async before(lane, at) {
-    return (await this.between(lane, 0, at - 1, 1))[0];
+    const segment = this.lanes[lane].segments.findLast(({ first }) => first < at);
+    return segment && (await this.items(segment)).findLast((item) => item.at < at);
   }
 
   async after(lane, at) {
@@ -84,7 +96,7 @@ class Bundle {
   }
 
   async ofTrial(lane, number) {
-    const segments = this.lanes[lane].segments.filter(({ trials }) => trials[0] <= number && number <= trials[1]);
+    const segments = this.lanes[lane].segments.filter((segment) => spansTrial(segment, number));
     return (await Promise.all(segments.map((segment) => this.items(segment)))).flat().filter((item) => item.trial === number);
   }
 

@@ -1,6 +1,8 @@
 // How each kind of item looks. A card takes a view: its bundle, its moment, and the player to jump with.
 
 const LARGEST_SHOWN = 8 << 20;
+const WATERFALL_ROWS = 500;
+const LONG_LINE = 1024;
 const IMAGE_TYPES = ['image/png', 'image/jpeg'];
 
 function titleLine(item) {
@@ -127,23 +129,33 @@ async function card(view, item) {
   return h('section.part', { 'data-entry': item.preimage[0] }, await (CARDS[item.kind] ?? plainCard)(view, item));
 }
 
-function logCard(items) {
-  if (!items.length) return null;
-  const lines = items.flatMap((item) => {
-    const text = item.kind === 'output' ? item.text ?? '' : `— ${item.state}${item.text ? `: ${item.text}` : ''}`;
-    return withoutEscapes(text).replace(/\n$/, '').split('\n').map((line) => ({ item, line }));
-  }).slice(-SCROLLBACK);
-  return h('section.part', h('div.line', h('span.kind', 'output')), h('pre.log', { tabindex: 0 }, h('div', lines.map(({ item, line }) =>
-    h('span', { title: `entry ${item.preimage[0]}, ${item.state}, ${clock(item.at)}` }, h('b', `${item.label} `), withRedactions(line))))));
+const cutNote = (what) => h('p.caption.cut', `Earlier ${what} are not shown.`);
+
+function logLines(item) {
+  const text = item.kind === 'output' ? item.text ?? '' : `— ${item.state}${item.text ? `: ${item.text}` : ''}`;
+  return text.replace(/\n$/, '').split('\n');
+}
+
+// logWeight is an item's share of the scrollback. Very long lines count as several, which bounds what a seek fetches.
+const logWeight = (item) => Math.max(logLines(item).length, (item.text?.length ?? 0) / LONG_LINE);
+
+function logCard({ items, cut }) {
+  const lines = items.flatMap((item) => logLines(item).map((line) => ({ item, line })));
+  if (!lines.length) return null;
+  return h('section.part', h('div.line', h('span.kind', 'output')), (cut || lines.length > SCROLLBACK) && cutNote('lines'),
+    h('pre.log', { tabindex: 0 }, h('div', lines.slice(-SCROLLBACK).map(({ item, line }) =>
+      h('span', { title: `entry ${item.preimage[0]}, ${item.state}, ${clock(item.at)}` }, h('b', `${item.label} `), withRedactions(withoutEscapes(line)))))));
 }
 
 // waterfallCard draws requests up to the playhead, with no status until it had come.
-function waterfallCard(view, requests) {
+function waterfallCard(view, all, cut) {
+  const requests = all.slice(-WATERFALL_ROWS);
   if (!requests.length) return null;
   const end = (item) => item.at + (item.took ?? 0);
   const from = requests[0].at;
   const length = Math.max(...requests.map(end), from + 1) - from;
-  return h('section.part', h('div.line', h('span.kind', 'requests')), h('div.waterfall', requests.map((item) => {
+  const note = (cut || all.length > WATERFALL_ROWS) && cutNote('requests');
+  return h('section.part', h('div.line', h('span.kind', 'requests')), note, h('div.waterfall', requests.map((item) => {
     const bar = h('i');
     bar.style.marginLeft = `${(99 * (item.at - from)) / length}%`;
     bar.style.width = `${(99 * (Math.min(end(item), view.at) - item.at)) / length}%`;

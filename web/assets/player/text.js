@@ -22,8 +22,30 @@ function indent(text) {
   }).join('');
 }
 
-// parseExactly is JSON.parse with every number kept as the text that it was.
-const parseExactly = (text) => JSON.parse(text.replace(JSON_TOKEN, (token) => (/^-?\d/.test(token) ? `"${token}"` : token)));
+// A Numeral is a JSON number as it was written, which a double might round.
+class Numeral {
+  constructor(text) {
+    this.text = text;
+  }
+}
+
+// parseExactly is JSON.parse with Numerals for numbers. Each passes through the parser as its index.
+function parseExactly(text) {
+  const numerals = [];
+  const indexed = text.replace(JSON_TOKEN, (token) => (/^-?\d/.test(token) ? numerals.push(new Numeral(token)) - 1 : token));
+  return JSON.parse(indexed, (_, value) => (typeof value === 'number' ? numerals[value] : value));
+}
+
+function stringifyExactly(value) {
+  if (value instanceof Numeral) return value.text;
+  if (Array.isArray(value)) return `[${value.map(stringifyExactly)}]`;
+  if (value === null || typeof value !== 'object') return JSON.stringify(value);
+  return `{${Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}:${stringifyExactly(member)}`)}}`;
+}
+
+// A string goes without quotes only where it cannot be taken for another value, or for none.
+const AMBIGUOUS = /^(|null|true|false|-?\d+(\.\d+)?([eE][+-]?\d+)?)$|^["[{\s]|\s$/;
+const cellText = (value) => (typeof value === 'string' && !AMBIGUOUS.test(value) ? value : stringifyExactly(value));
 
 // withRedactions marks each reference to a secret. The secret itself was never stored.
 function withRedactions(text) {
@@ -45,22 +67,23 @@ function rowTable(rows, name) {
   if (!rows.length) return h('p.muted', 'No rows.');
   const shown = rows.slice(0, SHOWN_ROWS);
   const columns = [...new Set(shown.flatMap((row) => Object.keys(row)))];
-  const cell = (value) => withRedactions(typeof value === 'string' ? value : JSON.stringify(value) ?? '');
+  const cell = (row, column) => Object.hasOwn(row, column) && withRedactions(cellText(row[column]));
   return [
     h('div.scroll', h('table.grid',
       h('thead', h('tr', columns.map((column) => h('th', column)))),
-      h('tbody', { 'data-compare': name }, shown.map((row) => h('tr', columns.map((column) => h('td', cell(row[column])))))))),
+      h('tbody', { 'data-compare': name }, shown.map((row) => h('tr', columns.map((column) => h('td', cell(row, column)))))))),
     rows.length > SHOWN_ROWS && h('p.caption', `${rows.length - SHOWN_ROWS} more rows are not shown.`),
   ];
 }
 
-// markDifferences highlights the lines and rows of each pane that the other lacks.
+// markDifferences highlights the lines and rows of each pane that the other lacks. A pane
+// that is refused or has no frame lacks nothing: it is not known what it would hold.
 function markDifferences(panes) {
   const lines = panes.map((pane) => [...pane.querySelectorAll('[data-compare] > *')]);
   const key = (line) => JSON.stringify([line.parentElement.dataset.compare, ...Array.from(line.childNodes, (node) => node.textContent)]);
-  const keys = lines.map((list) => new Set(list.map(key)));
+  const keys = lines.map((list) => list.map(key));
   lines.forEach((list, i) => {
-    const other = keys[1 - i];
-    for (const line of list) line.classList.toggle('differs', Boolean(other?.size) && !other.has(key(line)));
+    const other = panes[1 - i]?.dataset.answer === 'frame' && new Set(keys[1 - i]);
+    list.forEach((line, j) => line.classList.toggle('differs', other && !other.has(keys[i][j])));
   });
 }
