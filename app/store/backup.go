@@ -25,7 +25,8 @@ import (
 //	keys/*             the data folder's keys
 //	runs/ID.zip        each sealed run in the data folder
 //
-// River's tables are left out, since Nudge makes up for lost jobs.
+// River's tables are left out, since Nudge makes up for lost jobs. Rows are
+// restored into today's schema, so a migration must keep testdata/backup1 loading.
 const (
 	manifestFile = "backup.json"
 	keysDir      = "keys"
@@ -170,8 +171,8 @@ func (e *Evidence) checkRestorable(ctx context.Context, archive fs.FS) error {
 	}
 	var refusal error
 	err = e.db.View(ctx, func(tx *Tx) {
-		if own := tx.schema(); own != m.Schema {
-			refusal = fmt.Errorf("the backup has schema %d and this Certus has %d: restore it with the version that made it", m.Schema, own)
+		if own := tx.schema(); m.Schema > own {
+			refusal = fmt.Errorf("the backup has schema %d, and this Certus knows only %d: upgrade Certus", m.Schema, own)
 		}
 		if slices.ContainsFunc(tables(), func(table string) bool { return len(column[int](tx, "SELECT 1 FROM "+table+" LIMIT 1")) > 0 }) {
 			refusal = errors.New("the database is not empty: restore into a new one, before any server has started on it")

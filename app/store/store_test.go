@@ -82,6 +82,7 @@ func TestOnBothDatabases(t *testing.T) {
 		"jobs reach consumers, even if they die": testJobs,
 		"history is forgotten, work is not":      testForget,
 		"a newer schema is refused":              testNewerSchema,
+		"a released backup is restored":          testReleasedBackup,
 	} {
 		t.Run(name+"/sqlite", func(t *testing.T) { test(t, open(t, config.SQLiteDatabase)) })
 		t.Run(name+"/postgres", func(t *testing.T) { test(t, open(t, postgres.NewDatabase())) })
