@@ -143,6 +143,7 @@ func draftAt(ctx context.Context, repo *change.Repo, commit string, options scaf
 	if err != nil {
 		return nil, err
 	}
+	options.OneCommit = true
 	draft, err := scaffold.Draft(ctx, scaffold.Of(tree.Paths(), tree.Read), options)
 	if err != nil {
 		return nil, err

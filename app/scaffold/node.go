@@ -188,11 +188,11 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 var lintTool = regexp.MustCompile(`^(@?(typescript-)?eslint[\w/-]*|@?commitlint[\w/-]*|@biomejs/biome|(neo)?standard|xo|prettier[\w-]*|` +
 	`husky|pre-commit|lint-staged|tsd|tstyche|typedoc[\w-]*|@?semantic-release[\w/-]*|release-it|@changesets/cli)$`)
 
-// unusedTools names, as npm pkg does, the development dependencies that no source
-// or test names. Most runners load plugins that nothing names, so under those
-// only linters and release tools go.
+// unusedTools names, as npm pkg does, the linters and release tools that no source
+// or test names. Other development dependencies stay for a later test, or for a
+// runner that loads plugins unnamed, as all but a bare node --test do.
 func (d *draft) unusedTools(p *nodeProject) (keys []string) {
-	bare := p.server() == "" && !d.isWorkspace(p) && slices.ContainsFunc(d.suites, func(s config.Suite) bool {
+	bare := d.OneCommit && p.server() == "" && !d.isWorkspace(p) && slices.ContainsFunc(d.suites, func(s config.Suite) bool {
 		return s.Dir == p.dir && s.Runner == config.NodeTest && s.Run == "" && len(s.Env) == 0
 	})
 	loaded := map[string]bool{"patch-package": true}

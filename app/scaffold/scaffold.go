@@ -15,6 +15,9 @@ type Options struct {
 	// Debian drafts an environment that needs no image registry and no Python
 	// package index.
 	Debian bool
+	// OneCommit says that no later commit will use the draft, so it may leave
+	// out whatever this one's tests do not load.
+	OneCommit bool
 	// Index returns the Python libraries of a Debian release.
 	Index func(ctx context.Context, release string) (*Index, error)
 }

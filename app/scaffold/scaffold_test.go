@@ -336,11 +336,19 @@ func TestNodeInstallsWhatTheTestsNeed(t *testing.T) {
 	tree["test/a.js"] = "require('eslint/use-at-your-own-risk')"
 	equal(t, draftOf(t, true, tree).setup, "npm ci --ignore-scripts --no-audit --no-fund\n")
 
-	// Only a bare node --test loads nothing unnamed.
+	// A later test may load sinon, and Jest may do so without naming it.
 	delete(tree, "test/fixtures/b.js")
-	contains(t, draftOf(t, true, tree).setup, "npm pkg delete devDependencies.sinon\n")
+	dropsSinon := func(options Options) bool {
+		result, err := attempt(t, tree, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Contains(string(result.Text), "devDependencies.sinon")
+	}
+	equal(t, dropsSinon(Options{}), false)
+	equal(t, dropsSinon(Options{OneCommit: true}), true)
 	tree["package.json"] = strings.Replace(tree["package.json"], "node --test", "jest", 1)
-	equal(t, draftOf(t, true, tree).setup, "npm ci --ignore-scripts --no-audit --no-fund\n")
+	equal(t, dropsSinon(Options{OneCommit: true}), false)
 
 	tree["test/a.js"] = "const a = require('..')"
 	d = draftOf(t, true, tree)
