@@ -209,6 +209,19 @@ func TestAnOptionalServiceIsForgoneOnlyIfNeitherTwinStartsIt(t *testing.T) {
 	}
 }
 
+func TestDataThatReachesBaseDoesNotExcuseAServiceThatItBreaks(t *testing.T) {
+	s := scenario{
+		env:  python + "services: {site: {run: grep good app/fixtures/seed.txt, optional: true, ready: {exits: true}}}\n" + shellSuite,
+		base: files{"app/fixtures/seed.txt": "good"}, head: files{"app/fixtures/seed.txt": "bad", "test.sh": greets},
+	}
+	e := enginetest.Engine(t)
+	if v := s.prove(t, e, record.Blocked).Verdict; v.BootFailure.Side != Head || v.BrokeBoot == "" {
+		t.Errorf("%+v, %q", *v.BootFailure, v.BrokeBoot)
+	}
+	s.head["app/fixtures/seed.txt"] = "good too"
+	s.prove(t, e, record.Verified)
+}
+
 func TestAnIdleServiceKeepsAFailingTestFromBlamingTheChange(t *testing.T) {
 	s := scenario{env: python + "services: {site: {run: 'false', optional: true, ready: {exits: true}}}\n" + shellSuite, head: files{
 		"test.sh": strings.Replace(greets, "-q new", "-q newer", 1),

@@ -147,13 +147,13 @@ func (p *proof) run(ctx context.Context) error {
 	p.kit = coverage.NewKit(p.diff, p.env)
 
 	claims = slices.DeleteFunc(claims, func(c record.Claim) bool { return len(c.Plan) == 0 })
-	if len(claims) == 0 {
-		// There is nothing to drive, but whether the change still boots is worth knowing.
-		_, err = p.trial(budget, record.Claim{}, 1, false)
-	} else {
-		err = p.tryEach(ctx, budget, claims)
+	// With nothing to drive, whether the change still boots is worth knowing.
+	if len(claims) == 0 || slices.ContainsFunc(claims, p.mayIdleBase) {
+		if driven, err := p.trial(budget, record.Claim{}, 1, len(claims) > 0); !driven {
+			return err
+		}
 	}
-	if err != nil || !p.driven || budget.Err() != nil {
+	if err := p.tryEach(ctx, budget, claims); err != nil || !p.driven || budget.Err() != nil {
 		return err
 	}
 	drafts, err := p.assessor.Draft(ctx, p.broker, p.diff, p.env, verdict.Unproved(p.broker.Run()))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"certus/engine/harness"
 	"certus/engine/record"
 	"certus/engine/review"
+	"certus/engine/suite"
 	"certus/sandbox"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/wire"
@@ -114,6 +116,16 @@ func (p *proof) forgo(base, head map[string]lifecycle.Postmortem) {
 		}
 		p.report([]record.Finding{{Rule: "idle-service", Level: record.Warning, Path: config.EnvPath, Line: last.Line, Message: message}})
 	}
+}
+
+// mayIdleBase reports whether a claim gives BASE changed data or helpers that an
+// optional service may read. If they broke it on both twins it would be forgone,
+// so the twins must first start without them.
+func (p *proof) mayIdleBase(c record.Claim) bool {
+	optional := slices.ContainsFunc(p.env.StartOrder(), func(name string) bool { return p.env.Services[name].Optional })
+	return optional && slices.ContainsFunc(c.Overlay, func(name string) bool {
+		return p.diff.Head.Object(name) != p.diff.Base.Object(name) && !config.IsClaimFile(name) && name != config.EnvPath && !suite.HoldsTests(p.env, name)
+	})
 }
 
 func (p *proof) planInputs(c record.Claim) (map[string][]byte, error) {

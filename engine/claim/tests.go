@@ -16,7 +16,7 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 	guard := record.Claim{ID: "existing-tests", Source: record.BaseTests, Sentence: "The tests that pass on BASE still pass", Path: config.EnvPath}
 	changed := record.TestSelection{Role: record.ChangedTests, Rules: suite.Rules, Unguarded: in.Policy.Guards != "all"}
 	run := map[string]bool{}
-	selections, err := suite.Select(ctx, in.Env.Tests, in.Diff)
+	selections, err := suite.Select(ctx, in.Env, in.Diff)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -70,8 +70,7 @@ func (in Input) finishTests(c record.Claim, changed record.TestSelection) record
 		c.Plan, c.Obligations = nil, []record.Obligation{ob}
 		return c
 	}
-	data := slices.DeleteFunc(in.changedPaths(), func(name string) bool { return !suite.MayServeTests(name) })
-	c.Overlay = slices.Compact(slices.Sorted(slices.Values(append(in.overlay(in.changedPaths()), data...))))
+	c.Overlay = slices.Compact(slices.Sorted(slices.Values(append(in.overlay(in.changedPaths()), suite.Helpers(in.Env, in.Diff)...))))
 	c.Obligations = []record.Obligation{ob}
 	if changed.Unguarded && hasNeighbours(changed) {
 		// They run anyway, and a regression that was seen must not pass.

@@ -42,19 +42,25 @@ func inOtherModule(s config.Suite, tree *change.Tree, name string) bool {
 	return false
 }
 
-var buildTags = regexp.MustCompile(`-tags[= ]["']?([\w.,]+)`)
+// plainGoTest matches a command whose flags can be read without a shell, and choose no tags.
+var plainGoTest = regexp.MustCompile(`^(go test( +-(v|short|failfast|cover|(p|parallel|count|timeout)[= ]\w+))*)?$`)
 
 // inUnbuiltPackage reports whether build constraints exclude every file of a Go
 // file's package. `go test ./...` passes over such a package, and refuses it by name.
-func inUnbuiltPackage(s config.Suite, tree *change.Tree, name string) bool {
-	if s.Runner != config.GoTest || !tree.Has(name) || s.Run != "" && !strings.HasPrefix(s.Run, "go test") {
-		return false // a script may set any tags
+//
+// Where the command or a variable may choose tags, the package is named all the
+// same: a refusal is inconclusive, but a failing test left out would pass.
+func inUnbuiltPackage(env *config.Env, s config.Suite, tree *change.Tree, name string) bool {
+	if s.Runner != config.GoTest || !tree.Has(name) || !plainGoTest.MatchString(strings.TrimSpace(s.Run)) {
+		return false
+	}
+	for _, variable := range []string{"GOFLAGS", "GOEXPERIMENT", "GOOS", "GOARCH", "CGO_ENABLED"} {
+		if v, set := env.Env[variable]; set && (v.Required || choosesTags(variable, v.Value)) || choosesTags(variable, s.Env[variable]) {
+			return false
+		}
 	}
 	guest := build.Default
 	guest.GOOS, guest.GOARCH, guest.CgoEnabled = "linux", "amd64", true
-	if tags := buildTags.FindStringSubmatch(s.Run + " " + s.Env["GOFLAGS"]); tags != nil {
-		guest.BuildTags = strings.Split(tags[1], ",")
-	}
 	guest.OpenFile = func(file string) (io.ReadCloser, error) {
 		text, err := tree.Read(file)
 		return io.NopCloser(bytes.NewReader(text)), err
@@ -66,4 +72,10 @@ func inUnbuiltPackage(s config.Suite, tree *change.Tree, name string) bool {
 	return !builds(name) && !slices.ContainsFunc(tree.Paths(), func(file string) bool {
 		return path.Dir(file) == path.Dir(name) && path.Ext(file) == ".go" && builds(file)
 	})
+}
+
+var tagFlag = regexp.MustCompile(`-(tags|race|[am]san)|\$`)
+
+func choosesTags(variable, value string) bool {
+	return value != "" && (variable != "GOFLAGS" || tagFlag.MatchString(value))
 }

@@ -7,10 +7,11 @@ import (
 
 func TestGo(t *testing.T) {
 	const (
-		buggy = "package calc\nfunc Add(a, b int) int { if a < 0 { a = -a }; return a + b }\nfunc Neg(a int) int { return -a }\n"
-		fixed = "package calc\nfunc Add(a, b int) int { return a + b }\nfunc Neg(a int) int { return -a }\n"
-		old   = "package calc\nimport \"testing\"\nfunc TestNeg(t *testing.T) { if Neg(1) != -1 { t.Fatal() } }\n"
-		signs = "func TestSigns(t *testing.T) { t.Run(\"minus one\", func(t *testing.T) { if Add(-1, 1) != 0 { t.Fatal(\"wrong\") } }) }\n"
+		buggy  = "package calc\nfunc Add(a, b int) int { if a < 0 { a = -a }; return a + b }\nfunc Neg(a int) int { return -a }\n"
+		fixed  = "package calc\nfunc Add(a, b int) int { return a + b }\nfunc Neg(a int) int { return -a }\n"
+		old    = "package calc\nimport \"testing\"\nfunc TestNeg(t *testing.T) { if Neg(1) != -1 { t.Fatal() } }\n"
+		tagged = "//go:build e2e\n\npackage e2e\nimport \"testing\"\nfunc TestFails(t *testing.T) { t.Fail() }\n"
+		signs  = "func TestSigns(t *testing.T) { t.Run(\"minus one\", func(t *testing.T) { if Add(-1, 1) != 0 { t.Fatal(\"wrong\") } }) }\n"
 	)
 	play(t, "go", files{"go.mod": "module example.com/m\ngo 1.19\n", "calc/calc.go": buggy, "calc/calc_test.go": old}, []scenario{{
 		name:     "a fix beside a test that fails on both",
@@ -29,6 +30,14 @@ func TestGo(t *testing.T) {
 		name: "a package that build tags leave out",
 		head: files{"calc/calc.go": fixed, "calc/calc_test.go": old + signs, "e2e/a_test.go": "//go:build e2e\n\n" + old},
 		want: readings{"tests": "refuted B calc.TestSigns… | satisfied B"},
+	}, {
+		name: "a package that the command's tags take in", suite: `{runner: go, run: 'go test -tags "unit e2e"'}`,
+		head: files{"calc/calc.go": fixed, "calc/calc_test.go": old + signs, "e2e/a_test.go": tagged},
+		want: readings{"tests": "… | refuted B e2e.TestFails"},
+	}, {
+		name: "a package that a variable's tags take in", suite: "{runner: go, env: {GOFLAGS: -tags=e2e}}",
+		head: files{"calc/calc.go": fixed, "calc/calc_test.go": old + signs, "e2e/a_test.go": tagged},
+		want: readings{"tests": "… | refuted B e2e.TestFails"},
 	}, {
 		name: "BASE panics inside the test",
 		base: files{"calc/calc.go": strings.Replace(buggy, "a = -a", "panic(a)", 1)},

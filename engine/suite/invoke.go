@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -117,11 +118,12 @@ func (c command) node() string {
 		"--test-reporter=" + c.add("reporter.cjs", nodeReporter), "--test-reporter-destination=" + c.raw,
 	}
 	// The guard names the files of both twins, and Node refuses one that is missing.
-	var present strings.Builder
+	// The list goes in a file, since it may pass Linux's limit on one argument.
+	var present bytes.Buffer
 	for _, target := range c.targets {
 		fmt.Fprintf(&present, "[ ! -f %s ] || set -- \"$@\" %[1]s\n", shell.Quote(target))
 	}
-	return c.localPrograms() + "set --\n" + present.String() + c.line("node --test", args...) + ` "$@"`
+	return c.localPrograms() + "set --\n. " + shell.Quote(c.add("targets.sh", present.Bytes())) + "\n" + c.line("node --test", args...) + ` "$@"`
 }
 
 func (c command) jest() string {

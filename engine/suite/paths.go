@@ -56,12 +56,9 @@ func IsTest(env *config.Env) func(path string) bool {
 	}
 }
 
-// MayServeTests reports whether a file lies where tests keep data or helpers, but
-// so do some applications. It reaches BASE with the tests, or they would fail
-// there for want of it, and is still held to coverage.
-func MayServeTests(name string) bool {
-	return matchesAny([]string{"**/{fixtures,test,spec,test_data,test-data,test_files,cassettes}/**"}, name) &&
-		!matchesAny([]string{"**/*.{py,go}"}, name)
+// HoldsTests reports whether any suite's runner is given the file.
+func HoldsTests(env *config.Env, name string) bool {
+	return slices.ContainsFunc(env.Tests, func(s config.Suite) bool { return holdsTests(s, name) })
 }
 
 // Owns reports whether a file is one of the suite's tests or support files.

@@ -125,6 +125,16 @@ func TestPytest(t *testing.T) {
 		head: files{"calc.py": pyFixed, pyTests: clean + pyNew, "tests/live/test_it.py": "def test_it(): assert 0\n", "tests/test_old.py": "def test_it(): assert 0\n"},
 		want: readings{"tests": proved}, findings: []string{"test-not-run tests/live/test_it.py …", "test-not-run tests/test_old.py …"},
 	}, {
+		name: "testpaths reaches into an ignored folder",
+		base: files{"pytest.ini": "[pytest]\ntestpaths = tests tests/build/unit\naddopts = --ignore=tests/build\n", pyTests: clean},
+		head: files{"calc.py": pyFixed, pyTests: clean + pyNew, "tests/build/unit/test_it.py": "def test_it(): assert 0\n"},
+		want: readings{"tests": "… | refuted B tests/build/unit/test_it.py::test_it"},
+	}, {
+		name: "scripts among the tests do not stop the guard", guards: "all",
+		base: files{"test.py": "import os\nos._exit(0)\n", "tests/smoke_tests.py": "import sys\nsys.exit(0)\n"},
+		head: files{"calc.py": strings.Replace(pyBuggy, "-a", "a", 1)},
+		want: readings{"existing-tests": "satisfied B | refuted B tests/test_calc.py::test_neg"},
+	}, {
 		name: "a new doctest fails", guards: "all",
 		base: files{"pytest.ini": "[pytest]\naddopts = --doctest-modules\n"},
 		head: files{"two.py": "'>>> 1 + 1\\n3'\n"},

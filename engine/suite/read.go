@@ -18,7 +18,8 @@ const (
 )
 
 // The editions of the rules for reading reports. From strictRules on, a Jest or
-// Vitest hook is told from its test, and the guard minds files that only HEAD has.
+// Vitest hook is told from its test, the guard minds files that only HEAD has,
+// and no two tests share a name.
 const (
 	strictRules = 1
 	// Rules is the edition for new runs.

@@ -85,9 +85,14 @@ func (r *report) add(c testCase) {
 		r.gap = fmt.Sprintf("the report has over %d tests", MaxCases)
 		return
 	}
-	for given := c.name; r.result(c.name) != absent; {
+	given := c.name
+	if r.seen[given]++; r.seen[given] > 1 {
+		c.name = fmt.Sprintf("%s #%d", given, r.seen[given])
+	}
+	// Another test may have been given that very name.
+	for r.rules >= strictRules && r.result(c.name) != absent {
 		r.seen[given]++
-		c.name = fmt.Sprintf("%s #%d", given, r.seen[given]+1)
+		c.name = fmt.Sprintf("%s #%d", given, r.seen[given])
 	}
 	c.message = brief(c.message)
 	r.byName[c.name] = len(r.cases)

@@ -36,3 +36,15 @@ func FuzzReport(f *testing.F) {
 		}
 	})
 }
+
+func TestStoredRunsKeepTheNamesThatTheirRulesGave(t *testing.T) {
+	for rules, want := range []string{"a #2", "a #2 #2"} {
+		r := newReport(rules)
+		for _, name := range []string{"a", "a", "a #2"} {
+			r.add(testCase{name: name, result: passed})
+		}
+		if got := r.cases[2].name; got != want {
+			t.Errorf("rules %d: got %q, want %q", rules, got, want)
+		}
+	}
+}

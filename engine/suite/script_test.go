@@ -1,6 +1,7 @@
 package suite_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -25,7 +26,15 @@ func with(text, more string) string { return strings.Replace(text, "// more", mo
 func TestNode(t *testing.T) {
 	const header = "const { describe, it, before } = require('node:test');\n"
 	old := header + jsBody
+	many := files{}
+	for i := range 500 {
+		many[fmt.Sprintf("%s/%d.test.ts", strings.Repeat("long", 50), i)] = ""
+	}
 	play(t, "node", files{"calc.js": jsBuggy, "calc.test.js": old}, []scenario{{
+		name: "more files than one argument can name", guards: "all", suite: `{runner: node, run: "sh -c 'echo $# arguments >&2' sh"}`,
+		base: many, head: files{"calc.js": jsFixed},
+		want: readings{"existing-tests": "inconclusive …: 506 arguments) | inconclusive …"},
+	}, {
 		name: "a fix beside a test that fails on both", guards: "all",
 		head:     files{"calc.js": jsFixed, "calc.test.js": with(old, jsNew)},
 		want:     readings{"tests": jsProved, "existing-tests": "satisfied B | satisfied B"},
@@ -39,6 +48,19 @@ func TestNode(t *testing.T) {
 		name: "a new export",
 		head: files{"mul.mjs": "export const mul = (a, b) => a * b;", "mul.test.mjs": "import test from 'node:test';\nimport { mul } from './mul.mjs';\ntest('multiplies', () => { mul(1, 2); });"},
 		want: readings{"tests": "refuted C mul.test.mjs > multiplies | satisfied B"},
+	}, {
+		name: "a refactor that reaches into a folder named spec",
+		base: files{"src/spec/rules.js": "exports.ok = (n) => n > 0;"},
+		head: files{
+			"calc.js": jsBuggy + "exports.pos = (n) => n > 0;", "src/spec/rules.js": "exports.ok = (n) => require('../../calc.js').pos(n);",
+			"calc.test.js": with(old, "it('rules', () => assert(require('./src/spec/rules.js').ok(1)));"),
+		},
+		want: readings{"tests": "satisfied B | satisfied B"},
+	}, {
+		name: "a helper beside its tests reaches BASE",
+		base: files{"lib/test/help.js": "exports.one = 1;"},
+		head: files{"lib/test/help.js": "exports.one = () => 1;", "lib/test/a.test.js": header + "it('is one', () => { require('./help.js').one(); });"},
+		want: readings{"tests": "satisfied B | satisfied B"},
 	}, {
 		name: "a file with no tests",
 		head: files{"mul.js": "exports.two = 2;", "mul.test.js": "require('./mul.js');"},

@@ -28,16 +28,16 @@ type Selection struct {
 func (s Selection) Touched() bool { return slices.ContainsFunc(s.Files, touched) }
 
 // Select finds the tests of each suite that a change adds, edits or affects.
-func Select(ctx context.Context, suites []config.Suite, diff *change.Diff) ([]Selection, error) {
-	selections := make([]Selection, len(suites))
-	for i, s := range suites {
+func Select(ctx context.Context, env *config.Env, diff *change.Diff) ([]Selection, error) {
+	selections := make([]Selection, len(env.Tests))
+	for i, s := range env.Tests {
 		var err error
-		if selections[i], err = selectEdited(ctx, s, suites, diff); err != nil {
+		if selections[i], err = selectEdited(ctx, env, s, diff); err != nil {
 			return nil, err
 		}
 	}
 	guess := !slices.ContainsFunc(selections, Selection.Touched)
-	for i, s := range suites {
+	for i, s := range env.Tests {
 		tests := slices.DeleteFunc(diff.Head.Paths(), func(name string) bool { return !runsFile(s, diff.Head, name) })
 		selections[i].addUsers(tests, diff.Head, guess)
 	}
@@ -62,14 +62,16 @@ func runsFile(s config.Suite, head *change.Tree, name string) bool {
 }
 
 // selectEdited compares the suite's changed test files, and notes its changed support.
-func selectEdited(ctx context.Context, s config.Suite, suites []config.Suite, diff *change.Diff) (Selection, error) {
+func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *change.Diff) (Selection, error) {
 	sel := Selection{SuiteSelection: record.SuiteSelection{Runner: s.Runner}}
 	if s.Runner == config.GoTest {
 		sel.Modules = goModules(s, diff.Head)
 	}
-	runs := func(name string) bool { return runsFile(s, diff.Head, name) && !inUnbuiltPackage(s, diff.Head, name) }
+	runs := func(name string) bool {
+		return runsFile(s, diff.Head, name) && !inUnbuiltPackage(env, s, diff.Head, name)
+	}
 	isTest := func(name string) bool {
-		return slices.ContainsFunc(suites, func(other config.Suite) bool { return other.Runner != config.JUnit && holdsTests(other, name) })
+		return slices.ContainsFunc(env.Tests, func(other config.Suite) bool { return other.Runner != config.JUnit && holdsTests(other, name) })
 	}
 
 	var versions []outline.Versions

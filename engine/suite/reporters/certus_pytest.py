@@ -1,9 +1,11 @@
 """Writes what pytest reports as JSON lines, in the form that events.go reads."""
 
 import glob
+import itertools
 import json
 import os
 import pathlib
+import re
 import traceback
 
 import pytest
@@ -37,8 +39,20 @@ def pytest_configure(config):
 def pytest_sessionstart(session):
     # unittest and Django find these too. A project's own choice is left alone.
     if session.config.getini("python_files") == ["test_*.py", "*_test.py"]:
-        for pattern in ("tests.py", "tests_*.py", "*_tests.py", glob.escape(os.path.abspath("test.py"))):
+        for pattern in ("tests.py", "tests_*.py", "*_tests.py"):
             session.config.addinivalue_line("python_files", pattern)
+        # A test.py is as often a script, which importing would run.
+        top = pathlib.Path("test.py").absolute()
+        if top.is_file() and re.search(rb"\bdef test", top.read_bytes()):
+            session.config.addinivalue_line("python_files", glob.escape(str(top)))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector):
+    outcome = yield
+    # From pytest 8, a file that exits as it is imported would end the whole suite.
+    if outcome.excinfo and outcome.excinfo[0] is SystemExit:
+        outcome.force_result(pytest.CollectReport(collector.nodeid, "failed", "it exits when it is imported", []))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -50,10 +64,16 @@ def pytest_collection(session):
 
 def is_ignored(session, name):
     file = pathlib.Path(os.path.abspath(name))
+    # pytest starts at each of its testpaths, and asks about nothing at or above them.
+    root = session.config.rootpath
+    starts = {pathlib.Path.cwd()} | {
+        pathlib.Path(os.path.abspath(found))
+        for pattern in session.config.getini("testpaths")
+        for found in glob.glob(os.path.join(glob.escape(str(root)), pattern), recursive=True)
+    }
     return file.is_file() and any(
         session.gethookproxy(path.parent).pytest_ignore_collect(collection_path=path, config=session.config)
-        for path in (file, *file.parents)
-        if pathlib.Path.cwd() in path.parents
+        for path in itertools.takewhile(lambda path: path not in starts, (file, *file.parents))
     )
 
 
