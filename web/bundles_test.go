@@ -45,7 +45,7 @@ func TestTheCacheKeepsToItsBytesAndItsLife(t *testing.T) {
 func TestALoadedRunIsChargedForItsLedger(t *testing.T) {
 	s := newSite(t, nil)
 	stored, pages := s.record(t, record.Verified), &server{runs: Local(s.store)}
-	info, err := os.Stat(s.file(stored, entriesFile))
+	info, err := os.Stat(s.file(stored, "ledger.jsonl"))
 	if err != nil {
 		t.Fatal(err)
 	}

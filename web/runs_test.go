@@ -112,7 +112,7 @@ func TestAKilledRunIsNotShownAsRunning(t *testing.T) {
 		get(t, page).expect(t, http.StatusOK, "data-live")
 	}
 	// A killed writer leaves its entries, in a file that nobody has locked.
-	path := s.file(run, entriesFile)
+	path := s.file(run, "ledger.jsonl")
 	entries, err := os.ReadFile(path)
 	if err := errors.Join(err, os.Remove(path), os.WriteFile(path, entries, 0o600)); err != nil {
 		t.Fatal(err)
@@ -130,7 +130,7 @@ func TestAKilledRunIsNotShownAsRunning(t *testing.T) {
 func TestADamagedHeaderIsExplainedOnlyToWhoMayReadEverything(t *testing.T) {
 	s := newSite(t, nil)
 	stored := s.record(t, record.Verified)
-	if err := os.WriteFile(s.file(stored, entriesFile), []byte("{\n"), 0o600); err != nil {
+	if err := os.WriteFile(s.file(stored, "ledger.jsonl"), []byte("{\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	get(t, s.link(stored, "")).expect(t, http.StatusInternalServerError, "cannot be shown", "entry 0")

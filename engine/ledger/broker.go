@@ -102,7 +102,7 @@ func claimDir(dir string) (_ *os.File, err error) {
 			file.Close()
 		}
 	}()
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := lockForWriting(file); err != nil {
 		return nil, fmt.Errorf("another process is writing it: %w", err)
 	}
 	if _, err := os.Stat(filepath.Join(dir, sealFile(1))); err == nil {
