@@ -48,10 +48,11 @@ $(WEED):
 	@command -v micromamba >/dev/null || { echo "Install micromamba, or set WEED to SeaweedFS's weed program." >&2; exit 1; }
 	micromamba create -y -q -p $(CURDIR)/.tools/seaweedfs -c conda-forge seaweedfs
 
-# go test fuzzes one target at a time.
+# go test fuzzes one target at a time. Left alone, it can spend the whole
+# FUZZTIME shrinking the first new input that it finds.
 fuzz: deps
 	grep -rHo --include='*_test.go' '^func Fuzz\w*' . | while IFS=': ' read -r file _ name; do \
-		go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$${file%/*}" </dev/null || exit; done
+		go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "$${file%/*}" </dev/null || exit; done
 
 bench: test-deps
 	go test -p 1 -timeout 2h -tags $(TAGS) -run '^$$' -bench . -benchtime 1x ./...
