@@ -43,13 +43,13 @@ linters:
             - "**/engine/record/**"
             - "**/engine/verdict/**"
             - "**/engine/replay/**"
-            - "**/engine/synth/**"
+            - "**/engine/oracle/synth/**"
             - "!$test"
           list-mode: lax
           allow: [certus/sandbox/lifecycle, net/url]
           deny:
             - {pkg: certus/sandbox, desc: this package may not act}
-            - {pkg: certus/engine/harness, desc: this package may not act}
+            - {pkg: certus/engine/drive, desc: this package may not act}
             - {pkg: os, desc: this package may not act}
             - {pkg: net, desc: this package may not act}
   exclusions:

@@ -7,12 +7,12 @@ import (
 	"errors"
 
 	"certus/config"
-	"certus/engine/assess"
 	"certus/engine/ledger"
+	"certus/engine/oracle"
+	"certus/engine/oracle/throwaway"
 	"certus/engine/record"
-	"certus/engine/scratch"
-	"certus/engine/throwaway"
 	"certus/sandbox"
+	"certus/sandbox/scratch"
 	"certus/sandbox/snapshot"
 )
 
@@ -29,7 +29,7 @@ type Options struct {
 	Version     string
 	Sandbox     sandbox.Options
 	// Assessor builds and runs oracles. The default has no model.
-	Assessor *assess.Assessor
+	Assessor *oracle.Assessor
 }
 
 // Engine proves changes, any number at once.
@@ -37,7 +37,7 @@ type Engine struct {
 	version  string
 	store    *ledger.Store
 	provider *sandbox.Provider
-	assessor *assess.Assessor
+	assessor *oracle.Assessor
 }
 
 // New returns an engine. It starts no hypervisor until a run needs one.
@@ -51,7 +51,7 @@ func New(o Options) (*Engine, error) {
 		return nil, err
 	}
 	if o.Assessor == nil {
-		o.Assessor = assess.New(assess.Options{Cache: o.Cache})
+		o.Assessor = oracle.New(oracle.Options{Cache: o.Cache})
 	}
 	return &Engine{cmp.Or(o.Version, "dev"), store, provider, o.Assessor.WithGuests(throwaway.Guests{Provider: provider})}, nil
 }

@@ -12,14 +12,14 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
-	"certus/engine/claim"
 	"certus/engine/coverage"
+	"certus/engine/findings/review"
+	"certus/engine/findings/twindiff"
 	"certus/engine/ledger"
+	"certus/engine/ledger/redact"
+	"certus/engine/plan"
 	"certus/engine/record"
-	"certus/engine/redact"
-	"certus/engine/review"
 	"certus/engine/suite"
-	"certus/engine/twindiff"
 	"certus/engine/verdict"
 	"certus/sandbox"
 	"certus/sandbox/lifecycle"
@@ -124,7 +124,7 @@ func (p *proof) run(ctx context.Context) error {
 		p.blockOnEnv()
 		return nil
 	}
-	claims, findings, err := claim.Compile(ctx, claim.Input{Diff: p.diff, Env: p.env, Policy: p.policy, PullRequest: p.req.PullRequest, Debt: p.req.Debt})
+	claims, findings, err := plan.Compile(ctx, plan.Input{Diff: p.diff, Env: p.env, Policy: p.policy, PullRequest: p.req.PullRequest, Debt: p.req.Debt})
 	if err != nil {
 		return err
 	}

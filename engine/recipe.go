@@ -8,8 +8,8 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
-	"certus/engine/harness"
-	"certus/engine/interact"
+	"certus/engine/drive"
+	"certus/engine/drive/browser"
 	"certus/engine/record"
 	"certus/engine/suite"
 	"certus/sandbox"
@@ -24,7 +24,7 @@ func (s *subject) recipe(req Request, claims []record.Claim) sandbox.Recipe {
 	r.Packages, r.Warm = suite.Needs(s.env)
 	r.Setup = s.inputs(s.env.Setup.Inputs)
 	if slices.ContainsFunc(claims, usesBrowser) {
-		r.Packages, r.Daemons = slices.Concat(r.Packages, interact.Packages(s.env.Image)), []sandbox.Daemon{harness.BrowserDaemon()}
+		r.Packages, r.Daemons = slices.Concat(r.Packages, browser.Packages(s.env.Image)), []sandbox.Daemon{drive.BrowserDaemon()}
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(s.env.Datastores)) {

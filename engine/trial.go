@@ -15,9 +15,9 @@ import (
 	"certus/config"
 	"certus/engine/change"
 	"certus/engine/coverage"
-	"certus/engine/harness"
+	"certus/engine/drive"
+	"certus/engine/findings/review"
 	"certus/engine/record"
-	"certus/engine/review"
 	"certus/engine/suite"
 	"certus/sandbox"
 	"certus/sandbox/lifecycle"
@@ -26,7 +26,7 @@ import (
 
 // side is one twin of a trial.
 type side struct {
-	harness.Driver
+	drive.Driver
 	scope        record.Scope
 	provisioning *lifecycle.Provisioning
 	forkedAt     time.Time
@@ -145,7 +145,7 @@ func (p *proof) planInputs(c record.Claim) (map[string][]byte, error) {
 
 func (p *proof) launch(c record.Claim, which lifecycle.Side, base *change.Tree, inputs map[string][]byte, more bool) *side {
 	s := &side{scope: record.Scope{Trial: p.trials, Side: which}}
-	s.Recorder, s.Env = harness.NewRecorder(p.broker, s.scope, p.env), p.env
+	s.Recorder, s.Env = drive.NewRecorder(p.broker, s.scope, p.env), p.env
 	s.ReadFile = func(name string) ([]byte, error) {
 		if data, ok := inputs[name]; ok {
 			return data, nil
@@ -203,7 +203,7 @@ func (p *proof) collectCoverage(ctx context.Context, s *side) {
 // lint takes findings from the linters that the repository declares.
 func (p *proof) lint(ctx context.Context, s *side) {
 	for _, linter := range p.env.Linters {
-		bounded, cancel := context.WithTimeout(ctx, s.Twin.Patience(5*harness.StepTimeout))
+		bounded, cancel := context.WithTimeout(ctx, s.Twin.Patience(5*drive.StepTimeout))
 		_, err := s.Twin.Exec(bounded, sandbox.Command{Run: linter.Run}, io.Discard, io.Discard)
 		cancel()
 		var files []sandbox.File

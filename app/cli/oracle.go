@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"certus/engine/assess"
 	"certus/engine/ledger"
+	"certus/engine/oracle"
 	"certus/engine/record"
 )
 
@@ -82,7 +82,7 @@ func printLines(w io.Writer, prefix, text string) {
 func printDrafts(w io.Writer, stored *ledger.Stored) error {
 	separator := ""
 	for _, e := range stored.Run.Entries {
-		if e.Artifact == nil || e.Artifact.MediaType != assess.DraftType {
+		if e.Artifact == nil || e.Artifact.MediaType != oracle.DraftType {
 			continue
 		}
 		file, err := stored.Open(e.Artifact.Blob)

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"certus/engine"
-	"certus/engine/assess"
-	"certus/engine/model"
+	"certus/engine/oracle"
+	"certus/engine/oracle/model"
 	"certus/sandbox"
 	"certus/sandbox/egress"
 )
@@ -60,7 +60,7 @@ func (f engineFlags) newEngine() (*engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Assessor = assess.New(assess.Options{Cache: options.Cache, Model: asker})
+	options.Assessor = oracle.New(oracle.Options{Cache: options.Cache, Model: asker})
 	return engine.New(options)
 }
 

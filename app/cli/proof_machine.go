@@ -14,11 +14,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
-	"certus/engine/cage"
-	"certus/engine/scratch"
+	"certus/engine/oracle/cage"
 	"certus/sandbox"
 	"certus/sandbox/image"
 	"certus/sandbox/libvirt"
+	"certus/sandbox/scratch"
 )
 
 type gcCommand struct {

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"certus/engine/change"
-	"certus/engine/debt"
 	"certus/engine/record"
 	"certus/engine/verdict"
+	"certus/engine/verdict/debt"
 )
 
 type debtCommand struct {

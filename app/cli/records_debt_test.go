@@ -9,8 +9,8 @@ import (
 
 	"certus/engine"
 	"certus/engine/enginetest"
+	"certus/engine/ledger/verify"
 	"certus/engine/record"
-	"certus/engine/verify"
 )
 
 // One feature goes through three pull requests in real guests: it is deferred,

@@ -12,9 +12,9 @@ import (
 	"certus/engine"
 	"certus/engine/change"
 	"certus/engine/ledger"
+	"certus/engine/ledger/redact"
+	"certus/engine/ledger/verify"
 	"certus/engine/record"
-	"certus/engine/redact"
-	"certus/engine/verify"
 )
 
 type reexecuteCommand struct {

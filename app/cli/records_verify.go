@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"certus/engine/assess"
 	"certus/engine/ledger"
-	"certus/engine/throwaway"
-	"certus/engine/verify"
+	"certus/engine/ledger/verify"
+	"certus/engine/oracle"
+	"certus/engine/oracle/throwaway"
 	"certus/sandbox"
 )
 
@@ -28,7 +28,7 @@ func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
 		if err != nil {
 			return err
 		}
-		oracles := assess.New(assess.Options{})
+		oracles := oracle.New(oracle.Options{})
 		if c.Guests {
 			cache, err := cacheDir()
 			if err != nil {

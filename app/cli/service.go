@@ -12,8 +12,8 @@ import (
 	"certus/app/server"
 	"certus/config"
 	"certus/engine"
-	"certus/engine/assess"
-	"certus/engine/model"
+	"certus/engine/oracle"
+	"certus/engine/oracle/model"
 	"certus/sandbox"
 	"certus/sandbox/egress"
 	"certus/sandbox/libvirt"
@@ -119,12 +119,12 @@ func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, 
 	for host, r := range settings.Registries {
 		guests.Registries[host] = egress.Credential{Username: r.Username, Password: r.Password.Value, Token: r.Token.Value}
 	}
-	oracles := assess.Options{Cache: cache}
+	oracles := oracle.Options{Cache: cache}
 	if settings.Model != nil {
 		var err error
 		if oracles.Model, err = model.New(*settings.Model); err != nil {
 			return nil, err
 		}
 	}
-	return engine.New(engine.Options{Data: data, Cache: cache, Version: Version, Sandbox: guests, Assessor: assess.New(oracles)})
+	return engine.New(engine.Options{Data: data, Cache: cache, Version: Version, Sandbox: guests, Assessor: oracle.New(oracles)})
 }

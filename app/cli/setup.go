@@ -13,7 +13,7 @@ import (
 
 	"certus/app/scaffold"
 	"certus/config"
-	"certus/engine/assess"
+	"certus/engine/oracle"
 )
 
 // SetupCommands write and check a repository's files.
@@ -92,7 +92,7 @@ func (c *lintCommand) Run(term terminal) error {
 		return err
 	}
 	defer root.Close()
-	report := config.Lint(root.FS(), assess.Lint)
+	report := config.Lint(root.FS(), oracle.Lint)
 	if c.JSON {
 		if err := json.NewEncoder(term.out).Encode(report); err != nil {
 			return err

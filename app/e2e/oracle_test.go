@@ -8,9 +8,9 @@ import (
 
 	"certus/config"
 	"certus/engine/change/changetest"
-	"certus/engine/model/modeltest"
+	"certus/engine/ledger/verify"
+	"certus/engine/oracle/model/modeltest"
 	"certus/engine/record"
-	"certus/engine/verify"
 	"certus/sandbox/sandboxtest"
 )
 

@@ -13,8 +13,8 @@ import (
 	"certus/config"
 	"certus/engine"
 	"certus/engine/change"
-	"certus/engine/claim"
 	"certus/engine/ledger"
+	"certus/engine/plan"
 	"certus/engine/record"
 	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
@@ -50,7 +50,7 @@ func (p *scripted) Prove(ctx context.Context, r engine.Request) (*engine.Result,
 		return nil, err
 	}
 	defer in.repo.Close()
-	claims, _, err := claim.Compile(ctx, in.Input)
+	claims, _, err := plan.Compile(ctx, in.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (p *scripted) pause(ctx context.Context, r engine.Request, says func(string
 }
 
 type input struct {
-	claim.Input
+	plan.Input
 	repo *change.Repo
 }
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"certus/app/store"
-	"certus/engine/debt"
 	"certus/engine/ledger"
+	"certus/engine/verdict/debt"
 	"certus/scm"
 	"certus/scm/report"
 )

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"certus/engine/scratch"
+	"certus/sandbox/scratch"
 )
 
 // Limits on what is read from a repository.

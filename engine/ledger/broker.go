@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"certus/engine/ledger/redact"
 	"certus/engine/record"
-	"certus/engine/redact"
 	"certus/sandbox/lifecycle"
 )
 

@@ -1,297 +1,219 @@
 package oracle_test
 
 import (
-	"encoding/binary"
-	"fmt"
-	"hash/crc32"
 	"image"
 	"image/color"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"certus/config"
-	"certus/engine/admit"
-	"certus/engine/observe"
 	"certus/engine/oracle"
-	"certus/engine/oracle/oracletest"
+	"certus/engine/oracle/builtin/builtintest"
+	"certus/engine/oracle/synth"
 	"certus/engine/record"
-	"certus/engine/synth"
 )
 
-const plan = `claim: It works
-plan:
-  - {id: web, http: {path: /}}
-  - {id: list, exec: {run: x, files: ["*.png"]}}
-  - {id: q, sql: select 1}
-obligations:
-  - id: it
-    `
-
-// What an obligation can come to here: an outcome, or no oracle at all.
 const (
-	satisfied  = record.Satisfied
-	refuted    = record.Refuted
-	unreadable = record.Unreadable
-	refused    = record.Outcome("refused")
+	discharged   = record.ObligationDischarged
+	failed       = record.ObligationFailed
+	inconclusive = record.ObligationInconclusive
+
+	before, after = `{"total": 200}`, `{"total": 180}`
+	control       = "- {id: recipe, expect: [{observe: web.json.total, equals: 180}]}\n"
 )
 
-var store = oracletest.Store{}
-
-func evidence(observations ...record.Observation) observe.Evidence {
-	steps := map[string]record.Entry{}
-	for i, o := range observations {
-		steps[o.Step] = record.Entry{Seq: int64(i + 1), Observation: &o}
+func TestReadingsAreIncrementalAndRecheckable(t *testing.T) {
+	b := newBench(t)
+	c := b.claim(control + `- {id: typo, assert: web.status == "200"}
+- {id: prose, statement: The total is fair}
+- {id: same, preserves: [web.status]}
+- {id: later, statement: Later, defer: {reason: No page yet}}
+`)
+	for range 2 {
+		b.respond(c, before, after)
+		b.assess(oracle.Options{}, c)
 	}
-	return observe.Steps(steps, store)
-}
-
-// read returns HEAD's reading in the first trial.
-func read(t *testing.T, check string, trials ...oracle.Twins) record.Reading {
-	t.Helper()
-	claim := oracletest.Claim(t, plan+check)
-	result, _ := synth.Start(claim, claim.Obligations[0], func() []oracle.Fact { return nil })
-	if r := result.Oracle.Refusal; r != nil {
-		return record.Reading{Outcome: refused, Reason: r.Reason, Gap: r.Gap}
+	entries := len(b.Run().Entries)
+	if b.assess(oracle.Options{}, c); len(b.Run().Entries) != entries {
+		t.Error("assessing again wrote to the ledger")
 	}
-	if err := admit.Check(result.Oracle, claim.Plan); err != nil {
-		return record.Reading{Outcome: refused, Reason: err.Error()}
-	}
-	r := oracle.Read(t.Context(), result.Oracle, claim.Plan, trials)[0].Head
-	if decided := r.Outcome != unreadable; decided && (len(r.Measurements) == 0 || r.Grade == "" || len(r.Evidence) == 0) {
-		t.Errorf("%s: an outcome without measurements, grade or evidence: %+v", check, r)
-	}
-	return r
-}
+	b.want("recipe", discharged, "")
+	b.want("same", discharged, "")
+	b.want("typo", inconclusive, "does not compile")
+	b.want("prose", inconclusive, "none is configured")
 
-type outcomes map[record.Outcome][]string
-
-func (want outcomes) over(t *testing.T, observations ...record.Observation) {
-	t.Helper()
-	for outcome, checks := range want {
-		for _, check := range checks {
-			e := evidence(observations...)
-			if r := read(t, check, oracle.Twins{Base: e, Head: e}); r.Outcome != outcome {
-				t.Errorf("%s: %s (%s), want %s", check, r.Outcome, r.Reason, outcome)
-			}
-		}
+	run, checker := b.Run(), oracle.New(oracle.Options{})
+	if n, skipped, err := checker.Recheck(t.Context(), run, b); n != 8 || skipped != nil || err != nil {
+		t.Errorf("rechecked %d, skipped %q: %v", n, skipped, err)
+	}
+	if _, _, err := checker.Recheck(t.Context(), run, builtintest.Store{}); err == nil {
+		t.Error("rechecked without artifacts")
+	}
+	run.Trials[1].Base.Readings["recipe"] = run.Trials[1].Head.Readings["recipe"]
+	if _, _, err := checker.Recheck(t.Context(), run, b); err == nil || !strings.Contains(err.Error(), "recipe, trial 2, base") {
+		t.Errorf("a forged reading: %v", err)
+	}
+	forged := run.Oracles["recipe"]
+	forged.Source = strings.Replace(forged.Source, "180", "200", 1)
+	run.Oracles["recipe"] = forged
+	if _, _, err := checker.Recheck(t.Context(), run, b); err == nil || !strings.Contains(err.Error(), "hashes to") {
+		t.Errorf("a forged oracle: %v", err)
 	}
 }
 
-func expect(conditions ...string) []string {
-	for i, c := range conditions {
-		conditions[i] = "expect: [{observe: " + c + "}]"
-	}
-	return conditions
+func TestNoiseOnBaseWithdrawsAnEarlierRefutation(t *testing.T) {
+	b := newBench(t)
+	c := b.claim("- {id: same, preserves: [web.json]}")
+	b.respond(c, `{"id": 1}`, `{"id": 2}`)
+	b.assess(oracle.Options{}, c)
+	b.want("same", failed, "")
+	b.respond(c, `{"id": 3}`, `{"id": 4}`)
+	b.assess(oracle.Options{}, c)
+	b.want("same", inconclusive, "varies between repeats on BASE")
 }
 
-func assert(expressions ...string) []string {
-	for i, e := range expressions {
-		expressions[i] = "assert: |\n      " + e
-	}
-	return expressions
-}
-
-func measure(measures ...string) []string {
-	for i, m := range measures {
-		measures[i] = "measure: {that: " + m + "}"
-	}
-	return measures
-}
-
-const order = `{"total": 180.0, "id": 9007199254740993, "price": 19.99, "note": null, "long": 0.12345678901234567891,
-	"items": [{"sku": "a", "n": 1, "paid": true}, {"sku": "b", "n": 2.5, "paid": true}, {"sku": "b", "n": 10, "paid": false}]}`
-
-func TestRecipes(t *testing.T) {
-	outcomes{
-		satisfied: expect(
-			"web.status, equals: 201", "web.json.total, equals: 180", "web.json.id, equals: 9007199254740993",
-			"web.json.note, equals: null", "web.json.note, present: true", "web.json.gone, absent: true",
-			"web.headers.X-Count, equals: 3", `web.headers.x-count, equals: "3"`, "web.headers.x-count, gt: 2.5, lte: 3",
-			"web.json.items, contains: {sku: b, n: 10}", "web.json.items, contains: [{sku: a}, {sku: b}]", "web.json, contains: total",
-			"web.body, contains: 19.99", `web.json.price, matches: '^19\.\d+$'`, "list.stdout, equals: 42", "list.json, gte: 42"),
-		refuted: expect(
-			"web.json.id, equals: 9007199254740992", "web.json.id, lte: 9007199254740992.0", `web.json.total, equals: "180"`,
-			"web.json.gone, equals: null", "web.json.gone, present: true", "web.json.note, absent: true", "web.json.note, lt: 1",
-			"'web.json.items[3].sku', equals: a", "web.json.items, contains: {sku: a, n: 2}", "web.json.total.deeper, equals: 1",
-			`'list.files["out.png"]', present: true`),
-		unreadable: expect("q.count, equals: 0", "q.error, absent: true", "web.calls.paymnets, absent: true"),
-		refused:    expect("web.status.code, absent: true", "web.changes.db.orders.insertd, absent: true", `'list.files["out.txt"]', absent: true`),
-	}.over(t, store.HTTP(201, order, "x-count", "3"), store.Exec("list", 0, "42\n"))
-}
-
-func TestExpressions(t *testing.T) {
-	outcomes{
-		satisfied: assert(
-			"web.json.total == 180", "web.json.total == 200 * 0.9", "web.json.price * 3 == 59.97", "web.json.id == 9007199254740993",
-			"web.json.items.map(i, i.n * 2) == [2, 5, 20]", "web.json.items.all(web, web.n > 0) && web.status < 300",
-			"!has(web.json.gone) && has(web.json.note)", `list.stdout.trim() + "!" == "42!"`, `web.headers["X-Count"] == "3"`,
-			"web.status == 201 || q.count == 1", "size(web.json.items) / 2 == 1"),
-		refuted: assert(
-			"web.json.id == 9007199254740992", "web.json.gone == 1", "web.json.gone != 1", "web.json.items.all(i, i.gone == 1)",
-			"web.json.items[size(web.json.items)].n == 1", "web.status == 500 && q.count == 1"),
-		unreadable: assert(
-			"q.count == 1", "web.json.gone == 1 || q.count == 1", "web.json.note > 1", "web.json.total", "web.json.long > 0",
-			"web.json.total / 0 == 1"),
-		refused: assert(
-			`web.status == "201"`, "web.stauts == 201", "!has(web.jsno)", "web.status", "true || web.status == 1", "web.status ==",
-			"[1].all(web, web == 1)", `web.body.matches("(")`, "web.json.id == 9007199254740993.0",
-			"web.json.items.all(a, web.json.items.all(b, web.json.items.all(c, a.n + b.n > c.n)))",
-			"[web.status]"+strings.Repeat(".map(a, [a, a])", 30)+" == []"),
-	}.over(t, store.HTTP(201, order, "x-count", "3"), store.Exec("list", 0, "42\n"))
-}
-
-func TestMeasurements(t *testing.T) {
-	outcomes{
-		satisfied: measure(
-			"equal, of: {observe: web.json.items, take: count}, to: {value: 3}",
-			"equal, of: {observe: web.json.items, where: {paid: true}, select: n, take: sum}, to: {value: 3.5}",
-			"equal, of: web.json.price, to: {value: 20}, tolerance: 0.01",
-			`equal, of: {observe: list.stdout, pattern: 'total (\d+)'}, to: web.json.total`,
-			"ascending, of: {observe: web.body, select: 'items[*].n'}", "unique, of: list.stdout",
-			"same_set, of: {observe: web.json.items, select: sku}, to: {value: [b, a]}",
-			"subset, of: {observe: 'web.json.items[0]', take: keys}, to: {value: [sku, n, paid, more]}",
-			"at_most, of: {observe: web.json.items, select: n, take: max}, to: web.status",
-			"conforms, of: web.json, schema: {required: [total], properties: {total: {type: integer}}}"),
-		refuted: measure(
-			"equal, of: web.json.price, to: {value: 20}, tolerance: 0.009", "descending, of: {observe: web.json.items, select: n}",
-			"unique, of: {observe: web.json.items, select: sku}", "ascending, of: web.json.total", "ascending, of: web.json.gone",
-			"same_set, of: {observe: web.json.items, select: sku}, to: {value: [a, b, c]}", "conforms, of: web.json, schema: {required: [gone]}"),
-		unreadable: measure(
-			"ascending, of: {observe: web.json.items, where: {sku: a}, select: n}", "ascending, of: web.json.items", "unique, of: q.rows"),
-		refused: measure(
-			"prettier, of: web.body", "equal, of: web.body", "equal, of: web.body, to: web.body", "same_pixels, of: web.status, to: web.body",
-			"conforms, of: web.json, schema: {$ref: 'other.json'}", "unique, of: web.json.items, tolerance: 1"),
-	}.over(t, store.HTTP(201, order), store.Exec("list", 0, "total 180\ndone\n"))
-}
-
-func TestJSONIsNotCountedByItsLines(t *testing.T) {
-	const count = "measure: {that: equal, of: {observe: %s, take: count}, to: {value: 1}}"
-	e := evidence(store.HTTP(200, "[1, 2, 3]\n"), store.Exec("list", 0, "[warning] only line\n"))
-	for path, want := range map[string]record.Reading{
-		"web.body":    {Outcome: unreadable, Gap: record.GapShape},
-		"web.json":    {Outcome: refuted},
-		"list.stdout": {Outcome: satisfied},
-	} {
-		if r := read(t, fmt.Sprintf(count, path), oracle.Twins{Base: e, Head: e}); r.Outcome != want.Outcome || r.Gap != want.Gap {
-			t.Errorf("%s: %+v", path, r)
-		}
-	}
-}
-
-func TestStatementsThatNeedNoModel(t *testing.T) {
-	outcomes{
-		satisfied: {"statement: web.status is 201", "statement: web.json.items has 3 items.", "statement: web.json.total equals list.json"},
-		refuted:   {"statement: web.status is at least 400", `statement: web.body contains "refund"`},
-	}.over(t, store.HTTP(201, order), store.Exec("list", 0, "180"))
-}
-
-func TestWhatCouldNotBeSentOrAskedRefutes(t *testing.T) {
-	failed := record.Observation{Step: "q", SQL: &record.SQLResult{Error: "no such column"}}
-	outcomes{
-		satisfied: expect("q.error, contains: column"),
-		refuted:   append(expect("q.count, equals: 0", "q.rows, absent: true", "web.json.x, absent: true"), assert("!has(web.json.x)", "size(q.rows) == 0")...),
-	}.over(t, failed, record.Observation{Step: "web", Unsent: "a.json.id"})
-
-	absent := evidence(record.Observation{Step: "web", Absent: "api"})
-	if r := read(t, expect("web.status, lt: 500")[0], oracle.Twins{Base: absent, Head: absent}); r.Outcome != refuted || r.Grade != config.GradeC {
-		t.Errorf("an absent service: %+v", r)
-	}
-	outcomes{
-		refuted:    expect("web.json.id, equals: 1"),
-		unreadable: append(expect("web.json.password, absent: true"), assert("!has(web.json.password)")...),
-	}.over(t, store.HTTP(500, "<h1>Oops</h1>"))
-}
-
-func TestHiddenTextShowsOnlyWhatItCan(t *testing.T) {
-	cut := store.Exec("list", 0, `{"first": 1, "rest`)
-	cut.Exec.Stdout.Truncated = true
-	web := store.HTTP(200, `{"key": "Bearer [redacted:KEY]", "creds": "[redacted:CREDS]", "ok": true}`, "set-cookie", "sid=[redacted:set-cookie]; Expires=Sat, 01 Jan 2000 00:00:00 GMT; HttpOnly, theme=[redacted:set-cookie]")
-	web.Calls = map[string][]record.FixtureCall{"pay": {{HTTPExchange: record.HTTPExchange{
-		Method: "POST", URL: "https://pay.example.com/charges?x=1", Request: record.Message{Headers: map[string]string{"authorization": "[redacted:KEY]"}},
-	}}}}
-	outcomes{
-		satisfied: append(expect("list.stdout, contains: first", "web.json.key, matches: '^Bearer '", "web.json, contains: {ok: true}", "web.cookies.sid.HttpOnly, present: true"),
-			assert(`web.calls.pay.exists(c, c.path == "/charges" && c.query.x == "1")`)...),
-		refuted: expect("web.json.key, equals: Basic abc", "list.stdout, equals: other", "web.cookies.theme.httponly, present: true"),
-		unreadable: append(expect(
-			"list.stdout, contains: last", "list.stdout, matches: 'rest$'", `list.stdout, equals: '{"first": 1, "rest'`, "list.json.first, equals: 1",
-			"list.json.other, absent: true", "web.json.key, contains: redacted", "web.json.key, equals: 'Bearer [redacted:KEY]'",
-			"web.json.key, equals: Bearer abc", "web.json.creds.user, absent: true", "web.json.creds, gt: 1"),
-			assert(`web.json.key != "Bearer abc"`, `!list.stdout.contains("last")`, `web.calls.pay.all(c, c.headers.authorization != "x")`,
-				`web.json == {"key": "a", "creds": "b", "ok": true}`)...),
-	}.over(t, cut, web)
-}
-
-func TestLogsAreGradeC(t *testing.T) {
-	web := store.HTTP(200, "")
-	web.Logs = map[string]record.Blob{"api": store.Put("charged")}
-	e := evidence(web)
-	if r := read(t, `assert: web.status == 200 && web.logs.api == "charged"`, oracle.Twins{Base: e, Head: e}); r.Outcome != satisfied || r.Grade != config.GradeC {
-		t.Errorf("got %+v", r)
-	}
-}
-
-func TestPreserves(t *testing.T) {
-	pair := func(base, head string) oracle.Twins {
-		return oracle.Twins{Base: evidence(store.HTTP(200, base)), Head: evidence(store.HTTP(200, head))}
-	}
-	for _, c := range []struct {
-		paths  string
-		trials []oracle.Twins
-		want   record.Outcome
-	}{
-		{"web.json", []oracle.Twins{pair(`{"a": 1, "b": 2}`, `{"b": 2.0, "a": 1}`)}, satisfied},
-		{"web", []oracle.Twins{pair("a", "a")}, satisfied},
-		{"web", []oracle.Twins{pair("a", "b")}, refuted},
-		{"web.json.a", []oracle.Twins{pair(`{"a": 1}`, `{}`)}, refuted},
-		{"web.json.a", []oracle.Twins{pair(`{}`, `{"a": 1}`)}, refuted},
-		{"web.json.misspelt", []oracle.Twins{pair(`{"a": 1}`, `{"a": 2}`)}, unreadable},
-		{"web.body", []oracle.Twins{pair("[redacted:A]", "[redacted:A]")}, unreadable},
-		{"web.body", []oracle.Twins{pair(`{"id": 1, "n": 5}`, `{"id": 2, "n": 5}`), pair(`{"id": 3, "n": 5}`, "")}, unreadable},
-		{"web.json", []oracle.Twins{pair(`{"id": 1, "n": 5}`, `{"id": 2, "n": 6}`), pair(`{"id": 3, "n": 5}`, "")}, refuted},
-	} {
-		if r := read(t, "preserves: ["+c.paths+"]", c.trials...); r.Outcome != c.want {
-			t.Errorf("%s: %+v, want %s", c.paths, r, c.want)
-		}
-	}
-}
-
-func TestImages(t *testing.T) {
-	const check = `measure: {that: same_pixels, of: web.body, to: {observe: 'list.files["in.png"]', region: {x: 2, y: 3, width: 4, height: 5}}}`
-	whole, region := image.Rect(0, 0, 10, 10), image.Rect(2, 3, 6, 8)
-	stripes := func(x, _ int) color.Color { return color.Gray{uint8(x)} }
-	// A valid header that promises 30000×30000 pixels.
-	bomb := []byte(oracletest.Gradient(region))
-	binary.BigEndian.PutUint64(bomb[16:], 30000<<32|30000)
-	binary.BigEndian.PutUint32(bomb[29:], crc32.ChecksumIEEE(bomb[12:29]))
+func TestGateAndCageDefeatBadCheckers(t *testing.T) {
 	for name, c := range map[string]struct {
-		status         int
-		source, result string
-		want           record.Outcome
-		gap            record.Gap
-		reason         string
+		source, reason string
+		cpu            time.Duration
 	}{
-		"exact":          {200, oracletest.Gradient(whole), oracletest.Gradient(region), satisfied, "", ""},
-		"one pixel off":  {200, oracletest.Gradient(whole), oracletest.Gradient(region.Add(image.Pt(0, 1))), refuted, "", ""},
-		"wrong size":     {200, oracletest.Gradient(whole), oracletest.Gradient(whole), refuted, "", ""},
-		"an error page":  {404, oracletest.Gradient(whole), "not found", refuted, "", ""},
-		"stripes":        {200, oracletest.PNG(whole, stripes), oracletest.PNG(region, stripes), unreadable, record.GapDiagnostic, "moved by (0,1)"},
-		"only its size":  {200, oracletest.Gradient(whole), `{"width": 4}`, unreadable, record.GapWrongCapture, "not a PNG"},
-		"a small source": {200, oracletest.Gradient(region), oracletest.Gradient(region), unreadable, record.GapComparand, "outside"},
-		"damaged":        {200, oracletest.Gradient(whole), oracletest.Gradient(region)[:50], unreadable, record.GapShape, "cannot be decoded"},
-		"oversized":      {200, oracletest.Gradient(whole), string(bomb), unreadable, "", "ceiling"},
+		"constant":        {goChecker(`report("1", true)`), "measures the same whatever", 0},
+		"constant false":  {goChecker(`report("1", false)`), "measures the same whatever", 0},
+		"always holds":    {goChecker(`report(total, true)`), "satisfied by BASE, by HEAD and by altered evidence", 0},
+		"no measurements": {goChecker(`os.Stdout.WriteString("{\"measurements\": []}")`), "nothing was measured", 0},
+		"sets an outcome": {goChecker(`os.Stdout.WriteString("{\"outcome\": \"satisfied\"}")`), "one JSON object of measurements", 0},
+		"endless loop":    {goChecker("for {\n}"), "ceiling hit: the oracle ran for more than 1s", time.Second},
+		"greedy":          {goChecker(`report(total, len(append(make([]byte, 1<<30), data...)) > 0)`), "out of memory", 0},
+		"unused input":    {"package main\nfunc main() {}", "never names it", 0},
+		"environment":     {goChecker(`report(os.Getenv("HOME"), true)`), "may not read the environment", 0},
+		"does not build":  {goChecker(`report(nothing)`), "undefined: nothing", 0},
 	} {
-		e := evidence(store.HTTP(c.status, c.result), store.Exec("list", 0, "", "in.png", c.source))
-		if r := read(t, check, oracle.Twins{Base: e, Head: e}); r.Outcome != c.want || r.Gap != c.gap || !strings.Contains(r.Reason, c.reason) {
-			t.Errorf("%s: %+v", name, r)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(t)
+			claim := b.plan(supply(b.claim(control), "bad", "go", "web.json.total", c.source))
+			b.respond(claim, before, after)
+			b.assess(oracle.Options{CPU: c.cpu}, claim)
+			b.want("bad", inconclusive, c.reason)
+			b.want("recipe", discharged, "")
+		})
+	}
+}
+
+func TestWasmCheckerSeesAFrozenWorld(t *testing.T) {
+	t.Parallel()
+	source := strings.Replace(goChecker(`files, _ := os.ReadDir("/")
+	order := ""
+	for digit := range map[string]bool{"1": true, "2": true, "3": true, "4": true, "5": true} {
+		order += digit
+	}
+	report(total+order, total == "180" && len(files) == 1 && os.WriteFile("total", nil, 0) != nil && time.Now().Unix() == 946684800)`),
+		`import "os"`, `import ("os"; "time")`, 1)
+	b := newBench(t)
+	c := b.plan(supply(b.claim(control), "wasm", "go", "web.json.total", source))
+	b.respond(c, before, after)
+	b.assess(oracle.Options{}, c)
+	b.want("wasm", discharged, "")
+	if n, _, err := oracle.New(oracle.Options{}).Recheck(t.Context(), b.Run(), b); n != 4 || err != nil {
+		t.Errorf("with no compiler, rechecked %d: %v", n, err)
+	}
+}
+
+const cropClaim = `claim: It crops
+plan:
+  - {id: crop, exec: {run: crop photo.png out.png my-photo.png, files: ["*.png"]}}
+obligations:
+  - id: exact
+    measure: {that: same_pixels, of: 'crop.files["out.png"]', to: {observe: 'crop.files["photo.png"]', region: {x: 1, y: 1, width: 2, height: 2}}}
+`
+
+func blank(width, height int) string {
+	return builtintest.PNG(image.Rect(0, 0, width, height), func(int, int) color.Color { return color.White })
+}
+
+// flatCrop plays a crop of a blank source, on which no mistake would show.
+func flatCrop(b *bench) record.Claim {
+	c, source := b.plan(builtintest.Claim(b, cropClaim)), blank(7, 5)
+	b.trial(c, []record.Observation{b.store.Exec("crop", 1, "", "photo.png", source)},
+		[]record.Observation{b.store.Exec("crop", 0, "", "photo.png", source, "out.png", blank(2, 2))})
+	return c
+}
+
+func TestABlankFixtureGetsAGridOfItsSize(t *testing.T) {
+	b := newBench(t)
+	next := b.assess(oracle.Options{}, flatCrop(b))
+	b.want("exact", inconclusive, string(record.GapDiagnostic))
+	b.wantClimbs("exact", synth.NoRecipe, synth.NoEvidence, synth.NoEvidence, synth.NoEvidence, synth.NoEvidence)
+	if next == nil || next.Round != 1 || len(next.Plan) != 2 || next.Plan[1].Exec.Run != "crop certus_1_photo.png certus_1_out.png my-photo.png" {
+		t.Fatalf("the experiment is %+v", next)
+	}
+	grid := contents(t, b, next.Inputs["certus_1_photo.png"])
+	if size, _, err := image.DecodeConfig(strings.NewReader(grid)); err != nil || size.Width != 7 || size.Height != 5 {
+		t.Errorf("the grid is %+v: %v", size, err)
+	}
+
+	// A step that Certus made up may not fail the change by not working.
+	b.plan(*next)
+	broken := []record.Observation{b.store.Exec("certus_1_crop", 1, "", "certus_1_photo.png", grid)}
+	b.trial(*next, broken, broken)
+	b.assess(oracle.Options{}, *next)
+	b.want("exact", inconclusive, "the experiment's step did not produce")
+}
+
+func TestThePlannerDeclines(t *testing.T) {
+	for reason, edit := range map[string]func(*record.Header){
+		"declined for budget":              func(h *record.Header) { h.Policy.Budget.Claim = 1 },
+		"declined as outside the frontier": func(h *record.Header) { h.Policy.Frontier = []config.Boundary{config.HTTP} },
+	} {
+		b := newBench(t, edit)
+		if next := b.assess(oracle.Options{}, flatCrop(b)); next != nil {
+			t.Errorf("%s: granted", reason)
+		}
+		b.want("exact", inconclusive, reason)
+		wording := regexp.MustCompile(`^Could not prove: It crops\. Evidence available: .*out\.png.* What would prove it: a source image`)
+		if text := b.Run().Oracles["exact"].Refusal.String(); !wording.MatchString(text) {
+			t.Errorf("the refusal reads %q", text)
 		}
 	}
 }
 
-func TestHolds(t *testing.T) {
-	until := config.Until{Assert: `web.json.state == "done"`, Expect: []config.Expectation{{Observe: "web.status", Below: "300"}}}
-	if oracle.Holds(until, evidence(store.HTTP(200, "{}"))) || oracle.Holds(until, evidence(store.HTTP(500, `{"state": "done"}`))) ||
-		!oracle.Holds(until, evidence(store.HTTP(200, `{"state": "done"}`))) {
-		t.Error("polling must end only when every condition holds")
+func TestNoExperimentBuriesARefutation(t *testing.T) {
+	b := newBench(t)
+	c := b.plan(builtintest.Claim(t, `claim: It writes
+plan: [{id: run, exec: write}]
+obligations:
+  - {id: quiet, expect: [{observe: run.exit_code, equals: 0}]}
+  - {id: file, assert: 'run.files["a.txt"] == "a"'}`))
+	crashed := []record.Observation{b.store.Exec("run", 1, "")}
+	b.trial(c, crashed, crashed)
+	if b.assess(oracle.Options{}, c) != nil {
+		t.Error("an experiment was granted")
+	}
+	b.want("quiet", failed, "")
+}
+
+func TestLint(t *testing.T) {
+	claim, err := config.ParseClaim("a.yaml", []byte(`claim: It works
+plan:
+  - {id: run, exec: run, until: {assert: run.stdout > 1}}
+obligations:
+  - {id: typo, assert: run.sdtout == ""}
+  - {id: unknown, measure: {that: prettier, of: run.stdout}}
+  - {id: input, checker: {language: go, file: a.go, inputs: {a: ran.stdout}}}
+  - {id: file, checker: {language: go, file: a.go, inputs: {a: run.stdout}}}
+  - {id: prose, statement: It is quick}
+  - {id: experiment, assert: 'run.files["a"] == "a"'}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var lines []int
+	for _, problem := range oracle.Lint("a.yaml", claim) {
+		lines = append(lines, problem.Line)
+	}
+	if !slices.Equal(lines, []int{3, 5, 6, 7}) {
+		t.Errorf("got %v", oracle.Lint("a.yaml", claim))
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 	"certus/config"
 	"certus/engine/ledger"
+	"certus/engine/ledger/redact"
 	"certus/engine/record"
-	"certus/engine/redact"
 	"certus/engine/replay/replaytest"
 	"certus/sandbox/lifecycle"
 )

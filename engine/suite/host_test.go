@@ -18,7 +18,7 @@ import (
 	"certus/config"
 	"certus/engine/change"
 	"certus/engine/change/changetest"
-	"certus/engine/claim"
+	"certus/engine/plan"
 	"certus/engine/record"
 	"certus/engine/suite"
 )
@@ -100,7 +100,7 @@ func (s scenario) play(t *testing.T, common files) {
 	if policy.Guards = s.guards; s.guards == "" {
 		policy.Guards = "claims"
 	}
-	claims, _, err := claim.Compile(t.Context(), claim.Input{Diff: diff, Env: env, Policy: policy})
+	claims, _, err := plan.Compile(t.Context(), plan.Input{Diff: diff, Env: env, Policy: policy})
 	if err != nil {
 		t.Fatal(err)
 	}

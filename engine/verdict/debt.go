@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"certus/config"
-	"certus/engine/debt"
 	"certus/engine/record"
+	"certus/engine/verdict/debt"
 )
 
 // carry defers an obligation.

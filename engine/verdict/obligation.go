@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"certus/engine/debt"
 	"certus/engine/record"
+	"certus/engine/verdict/debt"
 	"certus/sandbox/lifecycle"
 )
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"certus/config"
-	"certus/engine/debt"
 	"certus/engine/record"
 	"certus/engine/verdict"
+	"certus/engine/verdict/debt"
 	"certus/sandbox/lifecycle"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"certus/config"
+	"certus/engine/findings/twindiff"
 	"certus/engine/record"
-	"certus/engine/twindiff"
 	"certus/sandbox/lifecycle"
 	"certus/scm"
 	"certus/scm/internal/markdown"

@@ -1,0 +1,216 @@
+// Package drive performs a plan on one twin and records what each step showed.
+// It judges nothing.
+package drive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"certus/config"
+	"certus/engine/oracle/builtin"
+	"certus/engine/oracle/observe"
+	"certus/engine/record"
+	"certus/sandbox"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/wire"
+)
+
+// Limits on one step. Timeouts are multiplied under emulation.
+const (
+	// MaxOutput bounds a response's body and each stream of a command.
+	MaxOutput    = 16 << 20
+	StepTimeout  = time.Minute
+	TestsTimeout = 30 * time.Minute
+)
+
+// Driver drives one twin.
+type Driver struct {
+	*Recorder
+	Twin *sandbox.Twin
+	Env  *config.Env
+	// ReadFile gives a plan's input, or a file of HEAD.
+	ReadFile func(path string) ([]byte, error)
+	// Idle names the services that both twins lack. Any step but a suite of tests
+	// may depend on them.
+	Idle []string
+
+	// steps holds each step's last observation before redaction, to carry values from.
+	steps map[string]record.Entry
+	jars  map[string]http.CookieJar
+	sessions
+	spent time.Duration
+	// halted is why no further step is sent.
+	halted error
+}
+
+// Drive performs the plan, and returns the time that its steps took in the guest.
+func (d *Driver) Drive(ctx context.Context, plan []config.Step) time.Duration {
+	d.steps, d.jars = map[string]record.Entry{}, map[string]http.CookieJar{}
+	d.sessions = d.newSessions()
+	defer d.browser.Close()
+	if len(plan) > 0 && plan[0].Tests == nil {
+		d.halted = d.checkHealth(ctx, d.readRows(ctx, wire.StoreBaseline))
+	}
+	d.beginPlan()
+	for _, step := range plan {
+		// A step that waits is waiting for the effects of the one before it, which
+		// may have come before that one ended.
+		if step.Until == nil {
+			d.beginStep()
+		}
+		last := d.perform(ctx, step)
+		// Later steps assume that this one happened, so what they showed could
+		// refute a sound claim. Test suites do not depend on each other.
+		if last.Missing != "" && step.Tests == nil && d.halted == nil {
+			d.halted = fmt.Errorf("the step %s was not recorded: %s", step.ID, last.Missing)
+		}
+	}
+	return d.spent
+}
+
+func (d *Driver) evidence() observe.Evidence { return observe.Steps(d.steps, d.raw) }
+
+// perform sends a step, again and again if it has an `until`.
+func (d *Driver) perform(ctx context.Context, step config.Step) record.Observation {
+	start := time.Now()
+	for attempt := 1; ; attempt++ {
+		o := d.attempt(ctx, step, attempt)
+		o.Step, o.Attempt, o.Boundary = step.ID, attempt, step.Boundary()
+		d.steps[step.ID] = record.Entry{Observation: &o}
+		d.append(record.Entry{Observation: &o})
+		until := step.Until
+		if until == nil || d.halted != nil || o.Unsent != "" || o.Absent != "" ||
+			time.Since(start) > d.Twin.Patience(time.Duration(until.Timeout)) || builtin.Holds(*until, d.evidence()) {
+			return o
+		}
+		d.spent += time.Duration(until.Every)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Duration(until.Every)):
+		}
+	}
+}
+
+func (d *Driver) attempt(ctx context.Context, step config.Step, attempt int) (o record.Observation) {
+	if d.halted == nil {
+		if err := errors.Join(context.Cause(ctx), d.Twin.Down(), d.overLimit()); err != nil {
+			d.halted = err
+			d.NoteLoss(err)
+		}
+	}
+	if d.halted != nil {
+		return record.Observation{Missing: d.halted.Error()}
+	}
+	if len(d.Idle) > 0 && step.Tests == nil {
+		return record.Observation{Missing: "the service " + d.Idle[0] + " starts on neither twin"}
+	}
+	if service := serviceOf(step); d.Twin.Absent(service) {
+		return record.Observation{Absent: service}
+	}
+	step, err := fill(step, d.evidence())
+	if lack, ok := errors.AsType[lacking](err); ok {
+		return record.Observation{Unsent: string(lack)}
+	}
+	if err != nil {
+		return record.Observation{Missing: err.Error()}
+	}
+
+	d.append(record.Entry{Action: &record.Action{Step: step, Attempt: attempt}})
+	limit := d.Twin.Patience(timeoutOf(step))
+	bounded, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the step did not end in %s", limit))
+	defer cancel()
+	start := time.Now()
+	if err := d.send(bounded, step, &o); err != nil {
+		if o.Missing = err.Error(); d.NoteLoss(err) {
+			d.halted = err
+		}
+	}
+	d.spent += time.Since(start)
+	o.TookMS = time.Since(start).Milliseconds()
+	if o.Missing != "" {
+		return o
+	}
+	if step.Tests == nil {
+		op := wire.StoreChanges
+		if step.Until != nil {
+			op = wire.StoreChangesAgain
+		}
+		o.Changes = d.readRows(ctx, op)
+		o.Calls, o.Logs = d.effects()
+	}
+	if d.halted = d.checkHealth(ctx, o.Changes); d.halted != nil {
+		o.Missing = d.halted.Error()
+	}
+	return o
+}
+
+// checkHealth says why what the twin shows can no longer be held for or against
+// the change. A datastore whose rows were just read needs no further probe.
+func (d *Driver) checkHealth(ctx context.Context, read map[string]record.RowChanges) error {
+	for name := range d.Env.Datastores {
+		if rows, ok := read[name]; ok && rows.Missing == "" {
+			continue
+		}
+		if _, err := d.Twin.Store(ctx, name, wire.StoreCall{Op: wire.StorePing}); err != nil {
+			d.NoteLoss(err)
+			return fmt.Errorf("the datastore %s stopped answering: %w", name, err)
+		}
+	}
+	err := errors.Join(context.Cause(ctx), d.Twin.Down(), d.overLimit())
+	d.NoteLoss(err)
+	return err
+}
+
+func (d *Driver) send(ctx context.Context, step config.Step, o *record.Observation) (err error) {
+	switch step.Boundary() {
+	case config.HTTP:
+		o.HTTP, err = d.request(ctx, step.ID, *step.HTTP)
+	case config.Exec:
+		o.Exec, err = d.exec(ctx, step.ID, *step.Exec)
+	case config.SQL:
+		o.SQL, err = d.query(ctx, step.ID, *step.SQL)
+	case config.Tests:
+		o.Tests, err = d.runTests(ctx, step.ID, *step.Tests)
+	case config.Browser, config.Assistant:
+		*o, err = d.interact(ctx, step)
+	}
+	return err
+}
+
+// NoteLoss records an incident if err is the loss of the guest, and says whether it was.
+func (r *Recorder) NoteLoss(err error) bool {
+	if !errors.Is(err, sandbox.ErrLost) {
+		return false
+	}
+	r.lost.Do(func() {
+		r.Event(lifecycle.Event{Incident: &lifecycle.Incident{Kind: lifecycle.Lost, Message: err.Error()}})
+	})
+	return true
+}
+
+func serviceOf(step config.Step) string {
+	switch {
+	case step.HTTP != nil:
+		return step.HTTP.Service
+	case step.Browser != nil:
+		return step.Browser.Service
+	case step.Assistant != nil:
+		return step.Assistant.Service
+	default:
+		return ""
+	}
+}
+
+func timeoutOf(step config.Step) time.Duration {
+	switch {
+	case step.Timeout != 0:
+		return time.Duration(step.Timeout)
+	case step.Tests != nil:
+		return TestsTimeout
+	default:
+		return StepTimeout
+	}
+}

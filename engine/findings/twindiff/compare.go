@@ -1,0 +1,195 @@
+package twindiff
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"certus/config"
+	"certus/engine/oracle/observe"
+)
+
+// absent stands for a key that an object lacks.
+type absent struct{}
+
+// samples holds the value at one path in each repeat, on each twin.
+type samples struct{ base, head []any }
+
+func (s samples) all() []any { return slices.Concat(s.base, s.head) }
+
+func (s samples) each(pick func(any) any) samples {
+	return samples{apply(s.base, pick), apply(s.head, pick)}
+}
+
+func (s samples) key(name string) samples {
+	return s.each(func(object any) any {
+		if value, ok := object.(map[string]any)[name]; ok {
+			return value
+		}
+		return absent{}
+	})
+}
+
+// differ reports whether BASE always shows one thing, and HEAD never shows it.
+func (s samples) differ(view func(any) string) bool {
+	base := apply(s.base, view)
+	return steady(base) && !slices.Contains(apply(s.head, view), base[0])
+}
+
+func apply[From, To any](values []From, f func(From) To) []To {
+	out := make([]To, len(values))
+	for i, value := range values {
+		out[i] = f(value)
+	}
+	return out
+}
+
+func steady(views []string) bool { return len(slices.Compact(slices.Clone(views))) == 1 }
+
+func kind(value any) string { return fmt.Sprintf("%T", value) }
+
+func spell(value any) string {
+	if value == (absent{}) {
+		return "absent"
+	}
+	return string(observe.JSON(value))
+}
+
+// comparison collects one step's differences.
+type comparison struct {
+	mentions    []config.Path
+	differences []string
+}
+
+func (c *comparison) report(at config.Path, format string, args ...any) {
+	c.differences = append(c.differences, shorten(at.String())+" "+fmt.Sprintf(format, args...))
+}
+
+func (c *comparison) reportValues(at config.Path, s samples) {
+	c.report(at, "is %s on BASE and %s on HEAD", shorten(spell(s.base[0])), shorten(spell(s.head[0])))
+}
+
+func (c *comparison) compare(at config.Path, s samples) {
+	if reflect.DeepEqual(s.base, s.head) || len(at.Parts) > config.MaxDepth || c.covered(at) || slices.ContainsFunc(s.all(), isHidden) {
+		return
+	}
+	if !steady(apply(s.all(), kind)) {
+		if s.differ(kind) && !c.leadsToMention(at) {
+			c.reportValues(at, s)
+		}
+		return
+	}
+	switch s.base[0].(type) {
+	case map[string]any:
+		c.objects(at, s)
+	case []any:
+		c.lists(at, s)
+	default:
+		c.scalars(at, s)
+	}
+}
+
+func isHidden(value any) bool {
+	text, ok := value.(string)
+	return ok && observe.Hidden(text)
+}
+
+func (c *comparison) objects(at config.Path, s samples) {
+	keys := map[string]bool{}
+	for _, object := range s.all() {
+		for key := range object.(map[string]any) {
+			keys[key] = true
+		}
+	}
+	switch {
+	case isMessage(at):
+		c.pickBodyOrJSON(at, s, keys)
+	case len(at.Parts) > 0 && at.Parts[len(at.Parts)-1].Key == "headers" && isMessage(parent(at)):
+		// These follow from the clock or from the body.
+		for _, name := range []string{"date", "content-length", "etag", "last-modified"} {
+			delete(keys, name)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		c.compare(child(at, config.Part{Key: key}), s.key(key))
+	}
+}
+
+// isMessage reports whether the path is a step or a fixture call, whose keys Certus chose.
+func isMessage(at config.Path) bool {
+	return len(at.Parts) == 0 || len(at.Parts) == 3 && at.Parts[0].Key == "calls"
+}
+
+// pickBodyOrJSON drops one of the two views of a body, so that it is reported once.
+func (c *comparison) pickBodyOrJSON(at config.Path, s samples, keys map[string]bool) {
+	text := "body"
+	if keys["stdout"] {
+		text = "stdout"
+	}
+	alwaysJSON := !slices.Contains(apply(s.key("json").all(), kind), kind(absent{}))
+	if !alwaysJSON || c.covered(child(at, config.Part{Key: text})) {
+		delete(keys, "json")
+	}
+	if alwaysJSON || c.leadsToMention(child(at, config.Part{Key: "json"})) {
+		delete(keys, text)
+	}
+}
+
+func (c *comparison) scalars(at config.Path, s samples) {
+	// One repeat cannot show what varies by itself. Only a status is trusted not to.
+	if len(s.base) == 1 && (len(at.Parts) != 1 || at.Parts[0].Key != "status" && at.Parts[0].Key != "exit_code") {
+		return
+	}
+	if _, isText := s.base[0].(string); isText {
+		if lost, gained := changedLines(s); len(lost)+len(gained) > 0 {
+			c.reportLines(at, lost, gained)
+			return
+		}
+	}
+	if s.differ(spell) {
+		c.reportValues(at, s)
+	}
+}
+
+// covered reports whether an obligation reads the path or something that holds it.
+func (c *comparison) covered(at config.Path) bool {
+	return slices.ContainsFunc(c.mentions, func(m config.Path) bool { return hasPrefix(at, m) })
+}
+
+// leadsToMention reports whether an obligation reads the path or something in it.
+func (c *comparison) leadsToMention(at config.Path) bool {
+	return slices.ContainsFunc(c.mentions, func(m config.Path) bool { return hasPrefix(m, at) })
+}
+
+func hasPrefix(path, prefix config.Path) bool {
+	if path.Step != prefix.Step || len(path.Parts) < len(prefix.Parts) {
+		return false
+	}
+	for i, part := range prefix.Parts {
+		isHeader := i > 0 && prefix.Parts[i-1].Key == "headers"
+		if part != path.Parts[i] && (!isHeader || !strings.EqualFold(part.Key, path.Parts[i].Key)) {
+			return false
+		}
+	}
+	return true
+}
+
+func child(at config.Path, part config.Part) config.Path {
+	return config.Path{Step: at.Step, Parts: append(slices.Clip(at.Parts), part)}
+}
+
+func parent(at config.Path) config.Path {
+	return config.Path{Step: at.Step, Parts: at.Parts[:len(at.Parts)-1]}
+}
+
+// maxQuoted is how many characters of a value a finding shows.
+const maxQuoted = 80
+
+func shorten(text string) string {
+	if short := fmt.Sprintf("%.*s", maxQuoted, text); short != text {
+		return short + "…"
+	}
+	return text
+}
