@@ -11,9 +11,9 @@ import (
 	"certus/engine/oracle"
 	"certus/engine/oracle/throwaway"
 	"certus/engine/record"
-	"certus/sandbox"
 	"certus/sandbox/scratch"
 	"certus/sandbox/snapshot"
+	"certus/sandbox/world"
 )
 
 // A change that gets no run.
@@ -27,7 +27,7 @@ type Options struct {
 	// Data holds runs and keys, and Cache images and worlds.
 	Data, Cache string
 	Version     string
-	Sandbox     sandbox.Options
+	Sandbox     world.Options
 	// Assessor builds and runs oracles. The default has no model.
 	Assessor *oracle.Assessor
 }
@@ -36,7 +36,7 @@ type Options struct {
 type Engine struct {
 	version  string
 	store    *ledger.Store
-	provider *sandbox.Provider
+	provider *world.Provider
 	assessor *oracle.Assessor
 }
 
@@ -46,7 +46,7 @@ func New(o Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	provider, err := sandbox.NewProvider(o.Cache, o.Sandbox)
+	provider, err := world.NewProvider(o.Cache, o.Sandbox)
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,8 @@ import (
 	"certus/engine/record"
 	"certus/engine/suite"
 	"certus/engine/verdict"
-	"certus/sandbox"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/world"
 )
 
 // proof is one run while it is going.
@@ -31,7 +31,7 @@ type proof struct {
 	*subject
 	req    Request
 	broker *ledger.Broker
-	world  *sandbox.World
+	world  *world.World
 	kit    coverage.Kit
 
 	// idle names the optional services that neither twin could start.
@@ -176,7 +176,7 @@ func (p *proof) tryEach(ctx, budget context.Context, claims []record.Claim) erro
 }
 
 func (p *proof) blockOnEnv() {
-	failure := sandbox.Blocked(lifecycle.InvalidEnv, 0, "%s", p.envErr)
+	failure := lifecycle.Blocked(lifecycle.InvalidEnv, 0, "%s", p.envErr)
 	if problems, ok := errors.AsType[config.Problems](p.envErr); ok && len(problems) > 0 {
 		failure.Line = problems[0].Line
 		for _, problem := range problems[1:] {
@@ -187,7 +187,7 @@ func (p *proof) blockOnEnv() {
 }
 
 func withBudget(ctx context.Context, of string, limit config.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, time.Duration(limit), fmt.Errorf("%w (%s for the %s)", sandbox.ErrBudget, time.Duration(limit), of))
+	return context.WithTimeoutCause(ctx, time.Duration(limit), fmt.Errorf("%w (%s for the %s)", lifecycle.ErrBudget, time.Duration(limit), of))
 }
 
 // try drives one claim through its repeats, and through any experiment that

@@ -12,19 +12,21 @@ import (
 	"certus/engine/drive/browser"
 	"certus/engine/record"
 	"certus/engine/suite"
-	"certus/sandbox"
+	"certus/sandbox/machine"
+	"certus/sandbox/twin"
+	"certus/sandbox/world"
 )
 
 // recipe describes the world that both twins fork from.
-func (s *subject) recipe(req Request, claims []record.Claim) sandbox.Recipe {
-	r := sandbox.Recipe{Env: s.env, TrustDomain: req.Repository, Fork: req.Fork != ""}
+func (s *subject) recipe(req Request, claims []record.Claim) world.Recipe {
+	r := world.Recipe{Env: s.env, TrustDomain: req.Repository, Fork: req.Fork != ""}
 	if r.Fork {
 		r.TrustDomain += " fork " + req.Fork
 	}
 	r.Packages, r.Warm = suite.Needs(s.env)
 	r.Setup = s.inputs(s.env.Setup.Inputs)
 	if slices.ContainsFunc(claims, usesBrowser) {
-		r.Packages, r.Daemons = slices.Concat(r.Packages, browser.Packages(s.env.Image)), []sandbox.Daemon{drive.BrowserDaemon()}
+		r.Packages, r.Daemons = slices.Concat(r.Packages, browser.Packages(s.env.Image)), []world.Daemon{drive.BrowserDaemon()}
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(s.env.Datastores)) {
@@ -42,12 +44,12 @@ func usesBrowser(c record.Claim) bool {
 }
 
 // inputs takes files from BASE, or from HEAD where BASE has none of them.
-func (s *subject) inputs(globs []string) sandbox.Inputs {
+func (s *subject) inputs(globs []string) world.Inputs {
 	tree := s.diff.Base
 	if len(tree.Glob(globs)) == 0 {
 		tree = s.diff.Head
 	}
-	return sandbox.Inputs{Objects: objects(tree, globs), Archive: archive(tree, tree.Glob(globs))}
+	return world.Inputs{Objects: objects(tree, globs), Archive: archive(tree, tree.Glob(globs))}
 }
 
 func objects(tree *change.Tree, globs []string) map[string]string {
@@ -64,15 +66,15 @@ func (s *subject) needsSetup(tree *change.Tree) bool {
 	return len(own) > 0 && !maps.Equal(own, s.inputs(s.env.Setup.Inputs).Objects)
 }
 
-func archive(tree *change.Tree, paths []string) sandbox.Archive {
+func archive(tree *change.Tree, paths []string) machine.Archive {
 	return func(ctx context.Context, w io.Writer) error { return tree.Tar(ctx, w, paths) }
 }
 
 // layers gives both twins the same operations: base's tree, one delta (empty
 // when own is base), and then what the plan needs of HEAD.
-func (s *subject) layers(c record.Claim, base, own *change.Tree, inputs map[string][]byte) []sandbox.Layer {
+func (s *subject) layers(c record.Claim, base, own *change.Tree, inputs map[string][]byte) []twin.Layer {
 	changed, removed := own.Delta(base)
-	layers := []sandbox.Layer{{Archive: archive(base, base.Paths())}, {Remove: removed, Archive: archive(own, changed)}}
+	layers := []twin.Layer{{Archive: archive(base, base.Paths())}, {Remove: removed, Archive: archive(own, changed)}}
 	if len(c.Overlay) > 0 {
 		overlay := replace(c.Overlay, s.diff.Head)
 		if own != s.diff.Head {
@@ -82,13 +84,13 @@ func (s *subject) layers(c record.Claim, base, own *change.Tree, inputs map[stri
 		layers = append(layers, overlay)
 	}
 	if len(inputs) > 0 {
-		layers = append(layers, sandbox.Layer{Archive: sandbox.Files(inputs)})
+		layers = append(layers, twin.Layer{Archive: machine.Files(inputs)})
 	}
 	return layers
 }
 
 // replace makes the paths as the tree has them.
-func replace(paths []string, tree *change.Tree) sandbox.Layer {
+func replace(paths []string, tree *change.Tree) twin.Layer {
 	present := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !tree.Has(path) })
-	return sandbox.Layer{Remove: paths, Archive: archive(tree, present)}
+	return twin.Layer{Remove: paths, Archive: archive(tree, present)}
 }

@@ -19,8 +19,9 @@ import (
 	"certus/engine/findings/review"
 	"certus/engine/record"
 	"certus/engine/suite"
-	"certus/sandbox"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
+	"certus/sandbox/twin"
 	"certus/sandbox/wire"
 )
 
@@ -156,13 +157,13 @@ func (p *proof) launch(c record.Claim, which lifecycle.Side, base *change.Tree, 
 	if which == lifecycle.Base {
 		own, added = base, p.newServices(base)
 	}
-	s.Twin = p.world.Twin(sandbox.Launch{
+	s.Twin = twin.New(p.world, twin.Launch{
 		Side: which, Layers: p.layers(c, base, own, inputs), New: added, Idle: p.idle,
 		Setup:  p.needsSetup(base) || p.needsSetup(p.diff.Head),
-		Tools:  sandbox.Tools{Files: p.kit.Files, Prepare: p.kit.Prepare, Environ: p.kit.Environ},
-		Grants: sandbox.Grants{Variables: p.req.Variables, Secrets: p.req.Secrets, Fork: p.req.Fork != ""},
+		Tools:  twin.Tools{Files: p.kit.Files, Prepare: p.kit.Prepare, Environ: p.kit.Environ},
+		Grants: twin.Grants{Variables: p.req.Variables, Secrets: p.req.Secrets, Fork: p.req.Fork != ""},
 		OnCall: s.Call,
-		Report: func(e lifecycle.Event) {
+		Emit: func(e lifecycle.Event) {
 			switch {
 			case e.Provisioning != nil:
 				s.provisioning, s.forkedAt = e.Provisioning, time.Now()
@@ -204,9 +205,9 @@ func (p *proof) collectCoverage(ctx context.Context, s *side) {
 func (p *proof) lint(ctx context.Context, s *side) {
 	for _, linter := range p.env.Linters {
 		bounded, cancel := context.WithTimeout(ctx, s.Twin.Patience(5*drive.StepTimeout))
-		_, err := s.Twin.Exec(bounded, sandbox.Command{Run: linter.Run}, io.Discard, io.Discard)
+		_, err := s.Twin.Exec(bounded, twin.Command{Run: linter.Run}, io.Discard, io.Discard)
 		cancel()
-		var files []sandbox.File
+		var files []machine.File
 		var findings []record.Finding
 		if err == nil {
 			files, err = s.Twin.ReadFiles(ctx, []string{path.Join(wire.Workspace, linter.SARIF)})

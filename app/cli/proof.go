@@ -13,8 +13,8 @@ import (
 	"certus/engine"
 	"certus/engine/oracle"
 	"certus/engine/oracle/model"
-	"certus/sandbox"
 	"certus/sandbox/egress"
+	"certus/sandbox/world"
 )
 
 // ProofCommands prove a change and look after the machine that does it.
@@ -36,7 +36,7 @@ type engineFlags struct {
 }
 
 func (f engineFlags) newEngine() (*engine.Engine, error) {
-	options := engine.Options{Version: Version, Sandbox: sandbox.Options{
+	options := engine.Options{Version: Version, Sandbox: world.Options{
 		AllowEmulation: f.AllowEmulation,
 		Egress:         egress.Policy{Allow: f.EgressAllow, Private: f.EgressPrivate},
 		Registries:     map[string]egress.Credential{},

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"certus/engine/oracle/cage"
-	"certus/sandbox"
 	"certus/sandbox/image"
 	"certus/sandbox/libvirt"
 	"certus/sandbox/scratch"
+	"certus/sandbox/world"
 )
 
 type gcCommand struct {
@@ -26,12 +26,12 @@ type gcCommand struct {
 	JSON    bool   `help:"Print the result as JSON."`
 }
 
-func openProvider() (*sandbox.Provider, error) {
+func openProvider() (*world.Provider, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return nil, err
 	}
-	return sandbox.NewProvider(cache, sandbox.Options{})
+	return world.NewProvider(cache, world.Options{})
 }
 
 func (c *gcCommand) Run(term terminal) error {
@@ -105,7 +105,7 @@ func (c *doctorCommand) Run(ctx context.Context, term terminal) error {
 	return err
 }
 
-func diagnoseGuests(provider *sandbox.Provider) []diagnosis {
+func diagnoseGuests(provider *world.Provider) []diagnosis {
 	kvm := diagnose("kvm", "guests are hardware-virtualized", libvirt.CheckKVM(),
 		"turn on (nested) virtualization and join the kvm group. Until then runs are BLOCKED, unless you pass --allow-emulation")
 	if kvm.Status != "ok" {

@@ -10,7 +10,7 @@ import (
 	"certus/engine/ledger/verify"
 	"certus/engine/oracle"
 	"certus/engine/oracle/throwaway"
-	"certus/sandbox"
+	"certus/sandbox/world"
 )
 
 type verifyCommand struct {
@@ -34,7 +34,7 @@ func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
 			if err != nil {
 				return err
 			}
-			provider, err := sandbox.NewProvider(cache, sandbox.Options{AllowEmulation: c.AllowEmulation})
+			provider, err := world.NewProvider(cache, world.Options{AllowEmulation: c.AllowEmulation})
 			if err != nil {
 				return err
 			}

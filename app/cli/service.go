@@ -14,9 +14,9 @@ import (
 	"certus/engine"
 	"certus/engine/oracle"
 	"certus/engine/oracle/model"
-	"certus/sandbox"
 	"certus/sandbox/egress"
 	"certus/sandbox/libvirt"
+	"certus/sandbox/world"
 )
 
 // ServiceCommands run and operate the server.
@@ -111,7 +111,7 @@ func newLog(term terminal, settings config.LogSettings) *slog.Logger {
 }
 
 func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, error) {
-	guests := sandbox.Options{
+	guests := world.Options{
 		AllowEmulation: settings.Isolation.AllowEmulation,
 		Egress:         egress.Policy{Allow: settings.Egress.Allow, Private: settings.Egress.Private},
 		Registries:     map[string]egress.Credential{},

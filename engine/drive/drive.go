@@ -13,8 +13,9 @@ import (
 	"certus/engine/oracle/builtin"
 	"certus/engine/oracle/observe"
 	"certus/engine/record"
-	"certus/sandbox"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
+	"certus/sandbox/twin"
 	"certus/sandbox/wire"
 )
 
@@ -29,7 +30,7 @@ const (
 // Driver drives one twin.
 type Driver struct {
 	*Recorder
-	Twin *sandbox.Twin
+	Twin *twin.Twin
 	Env  *config.Env
 	// ReadFile gives a plan's input, or a file of HEAD.
 	ReadFile func(path string) ([]byte, error)
@@ -154,7 +155,7 @@ func (d *Driver) checkHealth(ctx context.Context, read map[string]record.RowChan
 		if rows, ok := read[name]; ok && rows.Missing == "" {
 			continue
 		}
-		if _, err := d.Twin.Store(ctx, name, wire.StoreCall{Op: wire.StorePing}); err != nil {
+		if _, err := d.Twin.Datastore(ctx, name, wire.StoreCall{Op: wire.StorePing}); err != nil {
 			d.NoteLoss(err)
 			return fmt.Errorf("the datastore %s stopped answering: %w", name, err)
 		}
@@ -182,7 +183,7 @@ func (d *Driver) send(ctx context.Context, step config.Step, o *record.Observati
 
 // NoteLoss records an incident if err is the loss of the guest, and says whether it was.
 func (r *Recorder) NoteLoss(err error) bool {
-	if !errors.Is(err, sandbox.ErrLost) {
+	if !errors.Is(err, machine.ErrLost) {
 		return false
 	}
 	r.lost.Do(func() {

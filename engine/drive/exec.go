@@ -14,7 +14,7 @@ import (
 	"certus/engine/ledger/redact"
 	"certus/engine/record"
 	"certus/engine/suite"
-	"certus/sandbox"
+	"certus/sandbox/twin"
 	"certus/sandbox/wire"
 )
 
@@ -48,7 +48,7 @@ func (d *Driver) exec(ctx context.Context, id string, s config.ExecStep) (*recor
 		recording = newCast(d.broker.Redactor().Stream())
 		to = io.MultiWriter(to, recording)
 	}
-	exit, err := d.Twin.Exec(ctx, sandbox.Command{As: "exec", Run: s.Run, Dir: s.Dir, Env: s.Env, Stdin: s.Stdin, Terminal: s.Terminal}, to, &stderr)
+	exit, err := d.Twin.Exec(ctx, twin.Command{As: "exec", Run: s.Run, Dir: s.Dir, Env: s.Env, Stdin: s.Stdin, Terminal: s.Terminal}, to, &stderr)
 	result := &record.ExecResult{
 		ExitCode: exit.Code, Signal: exit.Signal,
 		Stdout: d.output(id+" stdout", &stdout, err), Stderr: d.output(id+" stderr", &stderr, err),
@@ -83,7 +83,7 @@ func (d *Driver) runTests(ctx context.Context, id string, s config.TestsStep) (*
 		return nil, err
 	}
 	stdout, stderr := capture{lenient: true}, capture{lenient: true}
-	exit, err := d.Twin.Exec(ctx, sandbox.Command{As: "tests", Run: invocation.Run, Dir: invocation.Dir, Env: invocation.Env}, &stdout, &stderr)
+	exit, err := d.Twin.Exec(ctx, twin.Command{As: "tests", Run: invocation.Run, Dir: invocation.Dir, Env: invocation.Env}, &stdout, &stderr)
 	run := &record.TestRun{ExitCode: exit.Code, Stdout: d.output(id+" stdout", &stdout, err), Stderr: d.output(id+" stderr", &stderr, err), Idle: d.Idle}
 	if err == nil {
 		run.Reports, err = d.keepFiles(ctx, invocation.Reports)

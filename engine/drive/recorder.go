@@ -14,9 +14,9 @@ import (
 	"certus/config"
 	"certus/engine/ledger"
 	"certus/engine/record"
-	"certus/sandbox"
 	"certus/sandbox/egress"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
 )
 
 // Limits on what one twin may record.
@@ -64,7 +64,7 @@ func (r *Recorder) Event(e lifecycle.Event) {
 	if out := e.Output; out != nil {
 		r.mu.Lock()
 		r.logs[out.Process] = append(r.logs[out.Process], out.Text...)
-		r.logCut[out.Process] = r.logCut[out.Process] || out.Text == sandbox.LogCut
+		r.logCut[out.Process] = r.logCut[out.Process] || out.Text == machine.LogCut
 		r.mu.Unlock()
 	}
 	r.append(record.Entry{Event: e})

@@ -10,7 +10,7 @@ import (
 )
 
 func (d *Driver) query(ctx context.Context, id string, s config.SQLStep) (*record.SQLResult, error) {
-	reply, err := d.Twin.Store(ctx, s.Datastore, wire.StoreCall{Op: wire.StoreQuery, Query: s.Query, Args: s.Args})
+	reply, err := d.Twin.Datastore(ctx, s.Datastore, wire.StoreCall{Op: wire.StoreQuery, Query: s.Query, Args: s.Args})
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (d *Driver) readRows(ctx context.Context, op wire.StoreOp) map[string]recor
 	for name := range d.Env.Datastores {
 		reads.Go(func() {
 			var c record.RowChanges
-			if reply, err := d.Twin.Store(ctx, name, wire.StoreCall{Op: op}); err != nil {
+			if reply, err := d.Twin.Datastore(ctx, name, wire.StoreCall{Op: op}); err != nil {
 				d.NoteLoss(err)
 				c.Missing = err.Error()
 			} else if op != wire.StoreBaseline {

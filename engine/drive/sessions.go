@@ -9,7 +9,7 @@ import (
 	"certus/engine/drive/assistant"
 	"certus/engine/drive/browser"
 	"certus/engine/record"
-	"certus/sandbox"
+	"certus/sandbox/world"
 )
 
 // ElementTimeout is how long a browser step waits for one element, or for the
@@ -17,8 +17,8 @@ import (
 const ElementTimeout = 10 * time.Second
 
 // BrowserDaemon is the Chromium that a world needs for browser steps.
-func BrowserDaemon() sandbox.Daemon {
-	return sandbox.Daemon{Name: "chromium", Run: browser.Command, Await: func(ctx context.Context, dial func(context.Context, int) (net.Conn, error)) error {
+func BrowserDaemon() world.Daemon {
+	return world.Daemon{Name: "chromium", Run: browser.Command, Await: func(ctx context.Context, dial func(context.Context, int) (net.Conn, error)) error {
 		return browser.Warm(ctx, func(ctx context.Context) (net.Conn, error) { return dial(ctx, browser.Port) }, browser.Port)
 	}}
 }

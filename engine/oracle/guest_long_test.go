@@ -12,15 +12,15 @@ import (
 	"certus/engine/oracle/synth"
 	"certus/engine/oracle/throwaway"
 	"certus/engine/record"
-	"certus/sandbox"
 	"certus/sandbox/sandboxtest"
+	"certus/sandbox/world"
 )
 
 // The native checker takes four more guests: one to freeze its lock, and three to run.
 func TestEveryRungGivesOneObservableTheSameGrade(t *testing.T) {
 	result, blobs := proveCrop(t, "verified")
 	run := result.Run
-	provider, err := sandbox.NewProvider(sandboxtest.Cache(t), sandboxtest.Options(t))
+	provider, err := world.NewProvider(sandboxtest.Cache(t), sandboxtest.Options(t))
 	if err != nil {
 		t.Fatal(err)
 	}

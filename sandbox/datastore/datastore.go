@@ -15,8 +15,8 @@ import (
 	"certus/sandbox/wire"
 )
 
-// Store is a declared datastore with its place in the guest.
-type Store struct {
+// Instance is a declared datastore with its place in the guest.
+type Instance struct {
 	Name string
 	config.Datastore
 	Port int
@@ -28,21 +28,21 @@ var usualPorts = map[config.DatastoreKind]int{config.Postgres: 5432, config.MySQ
 
 // Place orders the datastores by name. The first of a kind gets its usual port,
 // and each further one the next.
-func Place(declared map[string]config.Datastore) []Store {
-	var stores []Store
+func Place(declared map[string]config.Datastore) []Instance {
+	var placed []Instance
 	ports := maps.Clone(usualPorts)
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		d := declared[name]
-		stores = append(stores, Store{name, d, ports[d.Kind]})
+		placed = append(placed, Instance{name, d, ports[d.Kind]})
 		if d.Kind != config.SQLite {
 			ports[d.Kind]++
 		}
 	}
-	return stores
+	return placed
 }
 
-// Address is how the agent reaches the store.
-func (s Store) Address() wire.Store {
+// Address is how the agent reaches the datastore.
+func (s Instance) Address() wire.Store {
 	if s.Kind == config.SQLite {
 		return wire.Store{Kind: string(s.Kind), Path: path.Join(wire.Workspace, s.Path)}
 	}
@@ -50,7 +50,7 @@ func (s Store) Address() wire.Store {
 }
 
 // Field gives the value of ${datastores.NAME.field}.
-func (s Store) Field(field string) string {
+func (s Instance) Field(field string) string {
 	fields := map[string]string{"host": "127.0.0.1", "port": strconv.Itoa(s.Port)}
 	switch s.Kind {
 	case config.SQLite:
@@ -71,8 +71,8 @@ var extensionPackages = map[string]string{"vector": "pgvector", "postgis": "post
 // postgresOf is the version that each Debian release carries.
 var postgresOf = map[string]string{"bullseye": "13", "bookworm": "15", "trixie": "17"}
 
-// Packages lists what the store needs from a Debian release, which may be unknown.
-func (s Store) Packages(release string) []string {
+// Packages lists what the datastore needs from a Debian release, which may be unknown.
+func (s Instance) Packages(release string) []string {
 	switch s.Kind {
 	case config.Postgres:
 		packages := []string{"postgresql"}
@@ -92,14 +92,14 @@ func (s Store) Packages(release string) []string {
 }
 
 // Log is the file that the server prints to.
-func (s Store) Log() string { return s.dir() + ".log" }
+func (s Instance) Log() string { return s.dir() + ".log" }
 
-func (s Store) dir() string { return wire.DataDir + "/" + s.Name }
+func (s Instance) dir() string { return wire.DataDir + "/" + s.Name }
 
 const postgresPath = `PATH=$(ls -d /usr/lib/postgresql/*/bin | sort -V | tail -n 1):$PATH` + "\n"
 
 // VersionCommand prints the server's version, among other words.
-func (s Store) VersionCommand() string {
+func (s Instance) VersionCommand() string {
 	return map[config.DatastoreKind]string{
 		config.Postgres: postgresPath + "postgres --version",
 		config.MySQL:    "mariadbd --version",
@@ -110,7 +110,7 @@ func (s Store) VersionCommand() string {
 
 // Prepare makes the server's files, as root. Installing a package leaves a
 // fresh cluster, and copying that is far quicker than making one under emulation.
-func (s Store) Prepare() string {
+func (s Instance) Prepare() string {
 	script := "set -e\nmkdir -m 700 " + shell.Quote(s.dir()) + "\ncd " + shell.Quote(s.dir()) + "\n"
 	switch s.Kind {
 	case config.Postgres:
@@ -134,7 +134,7 @@ SQL
 
 // Serve runs the server, as the daemon user. Nothing needs to survive a crash,
 // so nothing waits for the disk. SQLite has no server.
-func (s Store) Serve() string {
+func (s Instance) Serve() string {
 	cd := "cd " + shell.Quote(s.dir()) + "\n"
 	switch s.Kind {
 	case config.Postgres:
@@ -152,7 +152,7 @@ func (s Store) Serve() string {
 }
 
 // Create makes the application's account and database, once the port accepts.
-func (s Store) Create() string {
+func (s Instance) Create() string {
 	switch s.Kind {
 	case config.Postgres:
 		sql := fmt.Sprintf("create role %s superuser login password '%s';\n"+
@@ -170,12 +170,12 @@ func (s Store) Create() string {
 	}
 }
 
-func (s Store) psql() string {
+func (s Instance) psql() string {
 	return fmt.Sprintf("psql -X -q -v ON_ERROR_STOP=1 -h 127.0.0.1 -p %d", s.Port)
 }
 
-// Load feeds a seed file in the workspace to the store.
-func (s Store) Load() string {
+// Load feeds a seed file in the workspace to the datastore.
+func (s Instance) Load() string {
 	from := " < " + shell.Quote(path.Join(wire.Workspace, s.Seed.File))
 	switch s.Kind {
 	case config.Postgres:

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"certus/sandbox"
+	"certus/sandbox/world"
 )
 
 // Root is the top folder of the checkout.
@@ -54,12 +54,12 @@ func Cache(t testing.TB) string {
 }
 
 // Options uses KVM where it works, and emulation elsewhere. It skips the test under -short.
-func Options(t testing.TB) sandbox.Options {
+func Options(t testing.TB) world.Options {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("boots guests")
 	}
-	return sandbox.Options{Agent: Make(t, "bin/certus-guest"), AllowEmulation: true}
+	return world.Options{Agent: Make(t, "bin/certus-guest"), AllowEmulation: true}
 }
 
 // LiveDir finds the folder in which a process keeps its guests, by the lock

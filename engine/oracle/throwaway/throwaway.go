@@ -11,8 +11,9 @@ import (
 	"time"
 
 	"certus/config"
-	"certus/sandbox"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/twin"
+	"certus/sandbox/world"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 )
 
 // Guests forks them from a provider's worlds.
-type Guests struct{ Provider *sandbox.Provider }
+type Guests struct{ Provider *world.Provider }
 
 // Throwaway runs a command in a fresh guest, as cage.Guests describes.
 func (g Guests) Throwaway(ctx context.Context, packages []string, files map[string][]byte, command string) ([]byte, error) {
@@ -35,16 +36,16 @@ func (g Guests) Throwaway(ctx context.Context, packages []string, files map[stri
 	}
 	env.Image.Packages = packages
 	ignore := func(lifecycle.Event) {}
-	world, err := g.Provider.World(ctx, sandbox.Recipe{Env: env, TrustDomain: trustDomain, Fork: true}, ignore)
+	w, err := g.Provider.World(ctx, world.Recipe{Env: env, TrustDomain: trustDomain, Fork: true}, ignore)
 	if err != nil {
 		return nil, err
 	}
-	defer world.Close()
+	defer w.Close()
 	placed := map[string][]byte{}
 	for name, data := range files {
 		placed[path.Join(folder, name)] = data
 	}
-	guest := world.Twin(sandbox.Launch{Side: lifecycle.Head, Tools: sandbox.Tools{Files: placed}, Report: ignore})
+	guest := twin.New(w, twin.Launch{Side: lifecycle.Head, Tools: twin.Tools{Files: placed}, Emit: ignore})
 	defer guest.Destroy()
 	if err := guest.Boot(ctx); err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func (g Guests) Throwaway(ctx context.Context, packages []string, files map[stri
 	ctx, cancel := context.WithTimeout(ctx, guest.Patience(timeLimit))
 	defer cancel()
 	var stdout bounded
-	exit, err := guest.Exec(ctx, sandbox.Command{Run: "cd " + folder + " && " + command}, &stdout, io.Discard)
+	exit, err := guest.Exec(ctx, twin.Command{Run: "cd " + folder + " && " + command}, &stdout, io.Discard)
 	if err == nil && exit.Code != 0 {
 		err = fmt.Errorf("its supervisor exited with %d", exit.Code)
 	}

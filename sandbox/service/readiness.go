@@ -1,4 +1,4 @@
-package sandbox
+package service
 
 import (
 	"cmp"
@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"strconv"
 	"time"
 
+	"certus/sandbox/machine"
 	"certus/sandbox/wire"
 )
 
@@ -36,23 +35,23 @@ type signal struct {
 }
 
 // strongestSignal picks the best signal that a service declares.
-func strongestSignal(t *Twin, svc *service) (signal, bool) {
+func strongestSignal(g Guest, svc *service) (signal, bool) {
 	ready, port := svc.Ready, cmp.Or(svc.Ready.Port, svc.Port)
-	s := signal{streak: 1, interval: t.Patience(probeInterval)}
-	awaitPort := func(ctx context.Context) error { return t.m.awaitPort(ctx, port) }
+	s := signal{streak: 1, interval: g.Patience(probeInterval)}
+	awaitPort := func(ctx context.Context) error { return g.AwaitPort(ctx, port) }
 	switch {
 	case ready.HTTP != "":
 		port = cmp.Or(svc.Port, ready.Port)
 		s.words = fmt.Sprintf("GET %s on port %d to succeed twice in a row", ready.HTTP, port)
 		s.open, s.streak = awaitPort, 2
-		s.check = func(ctx context.Context) error { return t.probeHTTP(ctx, port, ready.HTTP) }
+		s.check = func(ctx context.Context) error { return probeHTTP(ctx, g, port, ready.HTTP) }
 	case ready.Exits:
 		s.words, s.oneShot = "a clean exit", true
 		s.check = func(context.Context) error { return errors.New("still running") }
 	case ready.Queue != nil:
 		ask := func(op wire.StoreOp) func(context.Context) error {
 			return func(ctx context.Context) error {
-				_, err := t.Store(ctx, ready.Queue.Datastore, wire.StoreCall{Op: op, Query: ready.Queue.Name})
+				_, err := g.Datastore(ctx, ready.Queue.Datastore, wire.StoreCall{Op: op, Query: ready.Queue.Name})
 				return err
 			}
 		}
@@ -71,7 +70,7 @@ func strongestSignal(t *Twin, svc *service) (signal, bool) {
 	case port != 0:
 		s.words, s.open = fmt.Sprintf("port %d to accept a connection", port), awaitPort
 		s.check = func(ctx context.Context) error {
-			conn, err := t.Dial(ctx, port)
+			conn, err := g.Dial(ctx, port)
 			if err == nil {
 				conn.Close()
 			}
@@ -98,7 +97,7 @@ func (s signal) await(ctx context.Context, note func(string)) error {
 			note("passed")
 			continue
 		}
-		if ctx.Err() != nil || errors.Is(err, ErrLost) {
+		if ctx.Err() != nil || errors.Is(err, machine.ErrLost) {
 			return err
 		}
 		passed = 0
@@ -112,29 +111,14 @@ func (s signal) await(ctx context.Context, note func(string)) error {
 	return nil
 }
 
-// Transport sends requests to ports in the guest, whatever host they name.
-func (t *Twin) Transport() *http.Transport {
-	return &http.Transport{
-		DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
-		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			_, service, _ := net.SplitHostPort(address)
-			port, err := strconv.Atoi(service)
-			if err != nil {
-				return nil, err
-			}
-			return t.Dial(ctx, port)
-		},
-	}
-}
-
-func (t *Twin) probeHTTP(ctx context.Context, port int, path string) error {
-	ctx, cancel := context.WithTimeout(ctx, t.Patience(probeTimeout))
+func probeHTTP(ctx context.Context, g Guest, port int, path string) error {
+	ctx, cancel := context.WithTimeout(ctx, g.Patience(probeTimeout))
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://localhost:%d%s", port, path), nil)
 	if err != nil {
 		return err
 	}
-	resp, err := t.Transport().RoundTrip(req)
+	resp, err := g.Transport().RoundTrip(req)
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,10 @@
-package sandbox
+package world
 
 import (
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -16,9 +15,11 @@ import (
 	"certus/config"
 	"certus/sandbox/datastore"
 	"certus/sandbox/egress"
+	"certus/sandbox/environ"
 	"certus/sandbox/image"
 	"certus/sandbox/libvirt"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
 	"certus/sandbox/snapshot"
 )
 
@@ -43,7 +44,7 @@ type Recipe struct {
 type Inputs struct {
 	// Objects identifies each file's content, by path.
 	Objects map[string]string
-	Archive Archive `json:"-"`
+	Archive machine.Archive `json:"-"`
 }
 
 // Daemon is a program that is already running in every twin.
@@ -89,13 +90,13 @@ const (
 
 // World is a snapshot of a guest that is booted, set up and seeded.
 type World struct {
-	provider  *Provider
-	host      *libvirt.Host
-	recipe    Recipe
-	isolation lifecycle.Isolation
-	stores    []datastore.Store
-	imageEnv  []string
-	authority *egress.Authority
+	provider   *Provider
+	host       *libvirt.Host
+	recipe     Recipe
+	isolation  lifecycle.Isolation
+	datastores []datastore.Instance
+	imageEnv   []string
+	authority  *egress.Authority
 
 	kernel, image, tier *snapshot.Tier
 	tiers               []lifecycle.Tier
@@ -107,19 +108,19 @@ type World struct {
 
 // World builds or reuses a recipe's world, which the caller must Close. Its
 // error is a *lifecycle.BootFailure, unless ctx was cancelled.
-func (p *Provider) World(ctx context.Context, recipe Recipe, report func(lifecycle.Event)) (*World, error) {
-	w := &World{provider: p, recipe: recipe, stores: datastore.Place(recipe.Env.Datastores)}
-	if err := w.open(ctx, report); err != nil {
+func (p *Provider) World(ctx context.Context, recipe Recipe, emit func(lifecycle.Event)) (*World, error) {
+	w := &World{provider: p, recipe: recipe, datastores: datastore.Place(recipe.Env.Datastores)}
+	if err := w.open(ctx, emit); err != nil {
 		w.Close()
 		if errors.Is(context.Cause(ctx), context.Canceled) {
 			return nil, ctx.Err()
 		}
-		return nil, classify(ctx, err, lifecycle.ImageFailed, recipe.Env.Image.Line)
+		return nil, machine.Classify(ctx, err, lifecycle.ImageFailed, recipe.Env.Image.Line)
 	}
 	return w, nil
 }
 
-func (w *World) open(ctx context.Context, report func(lifecycle.Event)) (err error) {
+func (w *World) open(ctx context.Context, emit func(lifecycle.Event)) (err error) {
 	p, env := w.provider, w.recipe.Env
 	var agent string
 	if w.isolation, err = p.Isolation(); err == nil {
@@ -128,18 +129,18 @@ func (w *World) open(ctx context.Context, report func(lifecycle.Event)) (err err
 		}
 	}
 	if err != nil {
-		return Blocked(lifecycle.IsolationUnavailable, 0, "%s", err)
+		return lifecycle.Blocked(lifecycle.IsolationUnavailable, 0, "%s", err)
 	}
 	if err := checkResources(env.Resources); err != nil {
 		return err
 	}
-	w.kernel, err = w.get(ctx, "kernel", []any{image.KernelRelease, slices.Sorted(slices.Values(image.Modules))}, report, func(dir string) error {
+	w.kernel, err = w.get(ctx, "kernel", []any{image.KernelRelease, slices.Sorted(slices.Values(image.Modules))}, emit, func(dir string) error {
 		return image.FetchKernel(ctx, dir)
 	})
 	if err != nil {
 		return err
 	}
-	if err := w.openImage(ctx, report); err != nil {
+	if err := w.openImage(ctx, emit); err != nil {
 		return err
 	}
 	program, err := os.ReadFile(agent)
@@ -152,10 +153,10 @@ func (w *World) open(ctx context.Context, report func(lifecycle.Event)) (err err
 		Ports: p.options.Egress.Ports(), Processor: libvirt.Processor(w.isolation), Packages: w.packages(), Resources: env.Resources, Setup: env.Setup.Run,
 		Datastores: env.Datastores, Inputs: w.recipe.Setup, Seeds: w.recipe.Seeds, Warm: w.recipe.Warm, Daemons: w.recipe.Daemons,
 	}
-	if len(env.Setup.Run) > 0 || len(w.recipe.Warm) > 0 || slices.ContainsFunc(w.stores, func(s datastore.Store) bool { return s.Seed.Run != "" }) {
-		m.Variables = literals(env)
+	if len(env.Setup.Run) > 0 || len(w.recipe.Warm) > 0 || slices.ContainsFunc(w.datastores, func(s datastore.Instance) bool { return s.Seed.Run != "" }) {
+		m.Variables = environ.Literals(env)
 	}
-	if w.tier, err = w.get(ctx, "world", m, report, func(dir string) error { return w.build(ctx, dir, agent, report) }); err != nil {
+	if w.tier, err = w.get(ctx, "world", m, emit, func(dir string) error { return w.build(ctx, dir, agent, emit) }); err != nil {
 		return err
 	}
 	stored, err := os.ReadFile(filepath.Join(w.tier.Dir, authorityFile))
@@ -165,30 +166,30 @@ func (w *World) open(ctx context.Context, report func(lifecycle.Event)) (err err
 	return err
 }
 
-func (w *World) openImage(ctx context.Context, report func(lifecycle.Event)) (err error) {
+func (w *World) openImage(ctx context.Context, emit func(lifecycle.Event)) (err error) {
 	declared := w.recipe.Env.Image
 	if declared.OCI == "" {
-		w.image, err = w.get(ctx, "image", []any{declared.Debian, w.packages()}, report, func(dir string) error {
+		w.image, err = w.get(ctx, "image", []any{declared.Debian, w.packages()}, emit, func(dir string) error {
 			return image.Debian(ctx, dir, declared.Debian, w.packages())
 		})
 		return err
 	}
 	oci, err := image.ResolveOCI(ctx, declared.OCI, w.provider.options.Egress.Transport(), w.credentials())
 	if errors.Is(err, image.ErrRefused) {
-		return Blocked(lifecycle.CredentialRefused, declared.Line, "%s", err)
+		return lifecycle.Blocked(lifecycle.CredentialRefused, declared.Line, "%s", err)
 	}
 	if err != nil {
 		return err
 	}
 	w.imageEnv = oci.Env
-	w.image, err = w.get(ctx, "image", []any{oci.Digest, w.recipe.TrustDomain}, report, func(dir string) error { return oci.Build(ctx, dir) })
+	w.image, err = w.get(ctx, "image", []any{oci.Digest, w.recipe.TrustDomain}, emit, func(dir string) error { return oci.Build(ctx, dir) })
 	return err
 }
 
-func (w *World) get(ctx context.Context, name string, key any, report func(lifecycle.Event), build func(string) error) (*snapshot.Tier, error) {
+func (w *World) get(ctx context.Context, name string, key any, emit func(lifecycle.Event), build func(string) error) (*snapshot.Tier, error) {
 	start, digest := time.Now(), snapshot.Digest(key)
 	tier, err := w.provider.cache.Get(ctx, name, digest, func(dir string) error {
-		report(lifecycle.Event{Tier: &lifecycle.Tier{Name: name, Digest: digest, Building: true}})
+		emit(lifecycle.Event{Tier: &lifecycle.Tier{Name: name, Digest: digest, Building: true}})
 		return build(dir)
 	})
 	if err != nil {
@@ -196,13 +197,13 @@ func (w *World) get(ctx context.Context, name string, key any, report func(lifec
 	}
 	used := lifecycle.Tier{Name: name, Digest: digest, Hit: tier.Hit, TookMS: time.Since(start).Milliseconds()}
 	w.tiers = append(w.tiers, used)
-	report(lifecycle.Event{Tier: &used})
+	emit(lifecycle.Event{Tier: &used})
 	return tier, nil
 }
 
 func (w *World) packages() []string {
 	packages := slices.Concat(w.recipe.Env.Image.Packages, w.recipe.Packages)
-	for _, s := range w.stores {
+	for _, s := range w.datastores {
 		packages = append(packages, s.Packages(w.recipe.Env.Image.Debian)...)
 	}
 	slices.Sort(packages)
@@ -216,10 +217,10 @@ func (w *World) credentials() map[string]egress.Credential {
 	return w.provider.options.Registries
 }
 
-func (w *World) gateway(authority *egress.Authority, report func(lifecycle.Event)) *egress.Gateway {
+func (w *World) gateway(authority *egress.Authority, emit func(lifecycle.Event)) *egress.Gateway {
 	return &egress.Gateway{
 		Policy: w.provider.options.Egress, Credentials: w.credentials(), Fixtures: w.recipe.Env.Fixtures, Authority: authority,
-		OnEgress: func(e lifecycle.Egress) { report(lifecycle.Event{Egress: &e}) },
+		OnEgress: func(e lifecycle.Egress) { emit(lifecycle.Event{Egress: &e}) },
 	}
 }
 
@@ -237,75 +238,14 @@ func (w *World) spec(dir string) libvirt.Spec {
 	}
 }
 
-type spare struct {
-	*machine
-	err error
-}
-
-// Prepare starts loading forks for twins that are yet to be asked for, up to n at once.
-func (w *World) Prepare(n int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for len(w.spares) < n {
-		ready := make(chan spare, 1)
-		w.spares = append(w.spares, ready)
-		go func() { ready <- w.restore() }()
-	}
-}
-
-// fork gives a paused copy of the world.
-func (w *World) fork() (*machine, error) {
-	w.mu.Lock()
-	var ready chan spare
-	if len(w.spares) > 0 {
-		ready, w.spares = w.spares[0], w.spares[1:]
-	}
-	w.mu.Unlock()
-	if ready == nil {
-		s := w.restore()
-		return s.machine, s.err
-	}
-	s := <-ready
-	return s.machine, s.err
-}
-
-func (w *World) restore() spare {
-	spec := w.spec(w.tier.Dir)
-	for i := range spec.Disks[1:] {
-		spec.Disks[1+i].Overlay = filepath.Join(w.tier.Dir, overlayFile)
-	}
-	m, err := w.create(spec)
-	if err != nil {
-		return spare{err: err}
-	}
-	ctx, cancel := m.within(context.Background(), bootTimeout)
-	defer cancel()
-	err = m.domain.Load(ctx, filepath.Join(w.tier.Dir, stateFile))
-	if !w.tier.Intact() || !w.image.Intact() {
-		// Another run found it damaged. What took its place is not this run's world.
-		return spare{err: errors.Join(errors.New("the snapshot changed during the run"), m.destroy())}
-	}
-	if err != nil {
-		w.tier.Discard()
-		return spare{err: errors.Join(err, m.destroy())}
-	}
-	return spare{machine: m}
-}
-
-func (w *World) create(spec libvirt.Spec) (m *machine, err error) {
-	m = &machine{isolation: w.isolation, console: &tail{}}
-	m.domain, err = w.host.Create(spec, m.console)
-	return m, err
-}
-
 // Patience scales a timeout to this world's isolation.
-func (w *World) Patience(d time.Duration) time.Duration { return patience(w.isolation, d) }
+func (w *World) Patience(d time.Duration) time.Duration { return machine.Patience(w.isolation, d) }
 
 // Close destroys the spare forks and releases the tiers. Twins must be destroyed first.
 func (w *World) Close() {
 	for _, ready := range w.spares {
 		if s := <-ready; s.err == nil {
-			_ = s.destroy() // What survives is reaped with this process's folder.
+			_ = s.m.Destroy() // What survives is reaped with this process's folder.
 		}
 	}
 	w.spares = nil
@@ -315,5 +255,3 @@ func (w *World) Close() {
 		}
 	}
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

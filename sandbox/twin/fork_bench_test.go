@@ -1,4 +1,4 @@
-package sandbox_test
+package twin_test
 
 import (
 	"bufio"
@@ -17,9 +17,12 @@ import (
 	"time"
 
 	"certus/config"
-	"certus/sandbox"
+	"certus/sandbox/libvirt"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
 	"certus/sandbox/sandboxtest"
+	"certus/sandbox/twin"
+	"certus/sandbox/world"
 )
 
 func must[T any](v T, err error) T {
@@ -37,34 +40,37 @@ func ignore(lifecycle.Event) {}
 func BenchmarkFork(b *testing.B) {
 	for _, memory := range []string{"1GiB", "8GiB"} {
 		b.Run(memory, func(b *testing.B) {
-			provider := must(sandbox.NewProvider(sandboxtest.Cache(b), sandboxtest.Options(b)))
+			provider := must(world.NewProvider(sandboxtest.Cache(b), sandboxtest.Options(b)))
 			env := must(config.ParseEnv("env.yaml", []byte(`image: {debian: bookworm, packages: [python3, python3-psycopg2, python3-redis]}
 datastores: {db: {kind: postgres}, queue: {kind: redis}}
 resources: {memory: `+memory+`}`)))
 			var cold time.Duration
 			// A trust domain of its own forces a cold boot.
-			world := must(provider.World(b.Context(), sandbox.Recipe{Env: env, TrustDomain: b.TempDir()}, func(e lifecycle.Event) {
+			w := must(provider.World(b.Context(), world.Recipe{Env: env, TrustDomain: b.TempDir()}, func(e lifecycle.Event) {
 				if e.Tier != nil && e.Tier.Name == "world" {
 					cold = time.Duration(e.Tier.TookMS) * time.Millisecond
 				}
 			}))
-			defer world.Close()
+			defer w.Close()
 
 			var ours, bare []time.Duration
 			var private int
 			for range 7 {
-				var twins [2]*sandbox.Twin
+				var twins [2]*twin.Twin
 				ours = append(ours, timeBoth(func(i int) {
-					twins[i] = world.Twin(sandbox.Launch{Report: ignore})
+					twins[i] = twin.New(w, twin.Launch{Emit: ignore})
 					must(0, twins[i].Fork(b.Context()))
 				}))
 				args := strings.Split(strings.TrimSuffix(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", twins[0].PID())))), "\x00"), "\x00")
+				tier := filepath.Dir(regexp.MustCompile(`mem-path=(\S+)`).FindStringSubmatch(strings.Join(args, " "))[1])
 				private = privateKiB(twins[1].PID())
 				twins[0].Destroy()
 				twins[1].Destroy()
 
-				qemus := [2]*bareQEMU{newBareQEMU(b, world, args), newBareQEMU(b, world, args)}
-				bare = append(bare, timeBoth(func(i int) { must(0, world.Wake(b.Context(), qemus[i].restore())) }))
+				qemus := [2]*bareQEMU{newBareQEMU(b, tier, args), newBareQEMU(b, tier, args)}
+				bare = append(bare, timeBoth(func(i int) {
+					must((&machine.Machine{Domain: &libvirt.Domain{Channel: qemus[i].restore()}, Isolation: w.Provisioning().Isolation}).Wake(b.Context()))
+				}))
 				for _, q := range qemus {
 					_ = q.Process.Kill()
 					_ = q.Wait()
@@ -106,10 +112,10 @@ type bareQEMU struct {
 	dir string
 }
 
-func newBareQEMU(b *testing.B, world *sandbox.World, args []string) *bareQEMU {
+func newBareQEMU(b *testing.B, tier string, args []string) *bareQEMU {
 	dir := must(os.MkdirTemp("", "qemu"))
 	b.Cleanup(func() { os.RemoveAll(dir) })
-	empty := must(os.ReadFile(filepath.Join(filepath.Dir(world.StateFile()), "empty.qcow2")))
+	empty := must(os.ReadFile(filepath.Join(tier, "empty.qcow2")))
 	var own []string
 	for i := 1; i < len(args); i++ {
 		switch arg := args[i]; {
@@ -130,7 +136,7 @@ func newBareQEMU(b *testing.B, world *sandbox.World, args []string) *bareQEMU {
 		}
 	}
 	cmd := exec.Command(args[0], own...)
-	cmd.ExtraFiles, cmd.Stderr = []*os.File{must(os.Open(world.StateFile()))}, os.Stderr
+	cmd.ExtraFiles, cmd.Stderr = []*os.File{must(os.Open(filepath.Join(tier, "state")))}, os.Stderr
 	return &bareQEMU{cmd, dir}
 }
 

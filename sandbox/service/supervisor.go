@@ -1,9 +1,13 @@
-package sandbox
+// Package service starts a twin's services, and knows how each is doing.
+package service
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"regexp"
 	"slices"
 	"sync"
@@ -13,15 +17,28 @@ import (
 
 	"certus/config"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
 	"certus/sandbox/wire"
 )
 
-// maxStarts is how often a service may exit before it is crash-looping.
-const maxStarts = 3
+// MaxStarts is how often a service may exit before it is crash-looping.
+const MaxStarts = 3
 
-// supervisor starts a twin's services and knows how each is doing.
-type supervisor struct {
-	twin     *Twin
+// Guest is where services run.
+type Guest interface {
+	// Serve executes a service's command until it ends or ctx does.
+	Serve(ctx context.Context, name string, declared config.Service, stdout, stderr io.Writer) (wire.Exit, error)
+	Datastore(ctx context.Context, name string, call wire.StoreCall) (wire.StoreReply, error)
+	Dial(ctx context.Context, port int) (net.Conn, error)
+	AwaitPort(ctx context.Context, port int) error
+	Transport() *http.Transport
+	Patience(time.Duration) time.Duration
+}
+
+// Supervisor owns one guest's services.
+type Supervisor struct {
+	guest    Guest
+	emit     func(lifecycle.Event)
 	services []*service
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -36,8 +53,9 @@ type service struct {
 	config.Service
 	name    string
 	signal  signal
-	log     *processLog
+	log     *machine.Log
 	starts  int
+	added   bool
 	missing bool
 	// failure is why a missing service did not start.
 	failure *lifecycle.BootFailure
@@ -51,27 +69,28 @@ type service struct {
 	logged bool
 }
 
-func supervise(t *Twin) (*supervisor, error) {
-	env := t.world.recipe.Env
-	s := &supervisor{twin: t}
+// Supervise starts nothing yet. The guest may turn out not to have the added
+// services, and does not try the idle ones.
+func Supervise(guest Guest, env *config.Env, added, idle []string, emit func(lifecycle.Event)) (*Supervisor, error) {
+	s := &Supervisor{guest: guest, emit: emit}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	for _, name := range env.StartOrder() {
-		svc := &service{Service: env.Services[name], name: name, missing: slices.Contains(t.launch.Idle, name)}
+		svc := &service{Service: env.Services[name], name: name, added: slices.Contains(added, name), missing: slices.Contains(idle, name)}
 		var ok bool
-		if svc.signal, ok = strongestSignal(t, svc); !ok {
-			return s, Blocked(lifecycle.NoReadinessSignal, svc.Line, "the service %s declares neither a readiness signal nor a port", name)
+		if svc.signal, ok = strongestSignal(guest, svc); !ok {
+			return s, lifecycle.Blocked(lifecycle.NoReadinessSignal, svc.Line, "the service %s declares neither a readiness signal nor a port", name)
 		}
-		svc.log = newProcessLog(name, t.launch.Report)
+		svc.log = machine.NewLog(name, emit)
 		if svc.Ready.Log != "" {
 			pattern, err := regexp.Compile("(?m)" + svc.Ready.Log)
 			if err != nil {
-				return s, Blocked(lifecycle.InvalidEnv, svc.Ready.Line, "%s", err)
+				return s, lifecycle.Blocked(lifecycle.InvalidEnv, svc.Ready.Line, "%s", err)
 			}
-			svc.log = newProcessLog(name, func(e lifecycle.Event) {
+			svc.log = machine.NewLog(name, func(e lifecycle.Event) {
 				svc.mu.Lock()
 				svc.logged = svc.logged || pattern.MatchString(e.Output.Text)
 				svc.mu.Unlock()
-				t.launch.Report(e)
+				emit(e)
 			})
 		}
 		s.services = append(s.services, svc)
@@ -79,12 +98,12 @@ func supervise(t *Twin) (*supervisor, error) {
 	return s, nil
 }
 
-func (s *supervisor) report(svc *service, health lifecycle.Health, detail string) {
-	s.twin.launch.Report(lifecycle.Event{Process: &lifecycle.Process{Name: svc.name, Health: health, Detail: detail}})
+func (s *Supervisor) announce(svc *service, health lifecycle.Health, detail string) {
+	s.emit(lifecycle.Event{Process: &lifecycle.Process{Name: svc.name, Health: health, Detail: detail}})
 }
 
-// awaitReady brings every service to health, each once its dependencies are there.
-func (s *supervisor) awaitReady(ctx context.Context) error {
+// AwaitReady brings every service to health, each once its dependencies are there.
+func (s *Supervisor) AwaitReady(ctx context.Context) error {
 	ready := map[string]chan struct{}{}
 	for _, svc := range s.services {
 		ready[svc.name] = make(chan struct{})
@@ -100,9 +119,9 @@ func (s *supervisor) awaitReady(ctx context.Context) error {
 				}
 			}
 			err := s.bringUp(groupCtx, svc)
-			if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok && groupCtx.Err() == nil && (s.isNew(svc) || svc.Optional && !s.settled) {
+			if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok && groupCtx.Err() == nil && (svc.added || svc.Optional && !s.settled) {
 				svc.missing, svc.failure, err = true, failure, nil
-				s.report(svc, lifecycle.Absent, failure.Message)
+				s.announce(svc, lifecycle.Absent, failure.Message)
 			}
 			if err == nil {
 				close(ready[svc.name])
@@ -111,30 +130,30 @@ func (s *supervisor) awaitReady(ctx context.Context) error {
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return s.failure(classify(ctx, err, lifecycle.ServiceFailed, 0))
+		return s.Failure(machine.Classify(ctx, err, lifecycle.ServiceFailed, 0))
 	}
 	return nil
 }
 
 // bringUp starts a service if it is not running, and waits for its signal.
-func (s *supervisor) bringUp(ctx context.Context, svc *service) error {
-	limit := s.twin.Patience(time.Duration(svc.Ready.Timeout))
+func (s *Supervisor) bringUp(ctx context.Context, svc *service) error {
+	limit := s.guest.Patience(time.Duration(svc.Ready.Timeout))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
-		Blocked(lifecycle.ReadinessTimeout, svc.readyLine(), "the service %s was not ready in %s: it was waiting for %s", svc.name, limit, svc.signal.words))
+		lifecycle.Blocked(lifecycle.ReadinessTimeout, svc.readyLine(), "the service %s was not ready in %s: it was waiting for %s", svc.name, limit, svc.signal.words))
 	defer cancel()
 	for !svc.missing {
 		exit, err := svc.ending()
 		switch {
-		case errors.Is(err, ErrLost):
+		case errors.Is(err, machine.ErrLost):
 			return err
 		case err != nil:
-			return Blocked(lifecycle.ServiceFailed, svc.Line, "the service %s could not be started: %s", svc.name, err)
+			return lifecycle.Blocked(lifecycle.ServiceFailed, svc.Line, "the service %s could not be started: %s", svc.name, err)
 		case svc.finished():
 			return nil
 		case exit != nil && svc.signal.oneShot:
-			return Blocked(lifecycle.ServiceFailed, svc.Line, "the service %s %s", svc.name, describeExit(*exit))
-		case exit != nil && svc.starts >= maxStarts:
-			return Blocked(lifecycle.CrashLoop, svc.Line, "the service %s was started %d times, and last %s", svc.name, svc.starts, describeExit(*exit))
+			return lifecycle.Blocked(lifecycle.ServiceFailed, svc.Line, "the service %s %s", svc.name, machine.DescribeExit(*exit))
+		case exit != nil && svc.starts >= MaxStarts:
+			return lifecycle.Blocked(lifecycle.CrashLoop, svc.Line, "the service %s was started %d times, and last %s", svc.name, svc.starts, machine.DescribeExit(*exit))
 		case exit != nil || svc.starts == 0:
 			if err := s.start(ctx, svc); err != nil {
 				return err
@@ -148,7 +167,7 @@ func (s *supervisor) bringUp(ctx context.Context, svc *service) error {
 }
 
 // awaitSignal returns when the service is healthy, has exited, or is out of time.
-func (s *supervisor) awaitSignal(ctx context.Context, svc *service) (healthy bool, err error) {
+func (s *Supervisor) awaitSignal(ctx context.Context, svc *service) (healthy bool, err error) {
 	alive, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func(ended <-chan struct{}) {
@@ -159,16 +178,16 @@ func (s *supervisor) awaitSignal(ctx context.Context, svc *service) (healthy boo
 		}
 	}(svc.ended)
 	if err = svc.signal.await(alive, svc.note); err == nil {
-		s.report(svc, lifecycle.Healthy, svc.signal.words)
+		s.announce(svc, lifecycle.Healthy, svc.signal.words)
 		return true, nil
 	}
-	if errors.Is(err, ErrLost) {
+	if errors.Is(err, machine.ErrLost) {
 		return false, err
 	}
 	return false, context.Cause(ctx)
 }
 
-func (s *supervisor) start(ctx context.Context, svc *service) error {
+func (s *Supervisor) start(ctx context.Context, svc *service) error {
 	if svc.starts == 0 && svc.signal.before != nil {
 		if err := svc.signal.before(ctx); err != nil {
 			return err
@@ -178,18 +197,13 @@ func (s *supervisor) start(ctx context.Context, svc *service) error {
 	svc.mu.Lock()
 	svc.starts, svc.ended, svc.exit, svc.logged = svc.starts+1, ended, nil, false
 	svc.mu.Unlock()
-	env := map[string]string{}
-	if svc.Port != 0 && s.twin.variables["PORT"] == "" {
-		env["PORT"] = fmt.Sprint(svc.Port)
-	}
-	command := s.twin.command(svc.name, svc.Run, svc.Dir, Variables(env).with(svc.Env))
-	s.report(svc, lifecycle.Started, svc.Run)
+	s.announce(svc, lifecycle.Started, svc.Run)
 	s.running.Go(func() {
 		defer close(ended)
-		exit, err := s.twin.m.run(s.ctx, command, &svc.log.stdout, &svc.log.stderr)
-		svc.log.flush()
+		exit, err := s.guest.Serve(s.ctx, svc.name, svc.Service, &svc.log.Stdout, &svc.log.Stderr)
+		svc.log.Flush()
 		if err == nil {
-			s.report(svc, lifecycle.Exited, describeExit(exit))
+			s.announce(svc, lifecycle.Exited, machine.DescribeExit(exit))
 		}
 		svc.mu.Lock()
 		defer svc.mu.Unlock()
@@ -227,16 +241,13 @@ func (svc *service) note(seen string) {
 	}
 }
 
-// healthy probes every service once.
-func (s *supervisor) healthy(ctx context.Context) bool {
-	if s.twin.Ping(ctx) != nil {
-		return false
-	}
+// Healthy probes every service once.
+func (s *Supervisor) Healthy(ctx context.Context) bool {
 	for _, svc := range s.services {
 		if svc.missing || svc.finished() {
 			continue
 		}
-		bounded, cancel := s.twin.m.within(ctx, probeTimeout)
+		bounded, cancel := machine.Within(ctx, s.guest.Patience(probeTimeout))
 		err := svc.signal.check(bounded)
 		cancel()
 		if exit, lost := svc.ending(); exit != nil || lost != nil {
@@ -244,15 +255,15 @@ func (s *supervisor) healthy(ctx context.Context) bool {
 		}
 		if err != nil {
 			svc.note(err.Error())
-			s.report(svc, lifecycle.Unhealthy, err.Error())
+			s.announce(svc, lifecycle.Unhealthy, err.Error())
 			return false
 		}
 	}
 	return true
 }
 
-// failure adds every started process to a boot failure, the one at fault first.
-func (s *supervisor) failure(f *lifecycle.BootFailure) *lifecycle.BootFailure {
+// Failure adds every started process to a boot failure, the one at fault first.
+func (s *Supervisor) Failure(f *lifecycle.BootFailure) *lifecycle.BootFailure {
 	for _, svc := range s.services {
 		if svc.starts == 0 {
 			continue
@@ -268,14 +279,12 @@ func (s *supervisor) failure(f *lifecycle.BootFailure) *lifecycle.BootFailure {
 
 func (svc *service) postmortem() lifecycle.Postmortem {
 	exit, _ := svc.ending()
-	p := svc.log.postmortem(svc.name, svc.Run, svc.Line, exit)
+	p := svc.log.Postmortem(svc.name, svc.Run, svc.Line, exit)
 	p.Restarts, p.Awaited, p.Readiness = svc.starts-1, svc.signal.words, svc.history
 	return p
 }
 
-func (s *supervisor) isNew(svc *service) bool { return slices.Contains(s.twin.launch.New, svc.name) }
-
-func (s *supervisor) unstarted() map[string]lifecycle.Postmortem {
+func (s *Supervisor) Unstarted() map[string]lifecycle.Postmortem {
 	found := map[string]lifecycle.Postmortem{}
 	for _, svc := range s.services {
 		if svc.Optional && svc.failure != nil {
@@ -285,24 +294,24 @@ func (s *supervisor) unstarted() map[string]lifecycle.Postmortem {
 	return found
 }
 
-// settle returns the failure of a service that this twin has no excuse to lack.
-func (s *supervisor) settle(idle []string) *lifecycle.BootFailure {
+// Settle returns the failure of a service that this twin has no excuse to lack.
+func (s *Supervisor) Settle(idle []string) *lifecycle.BootFailure {
 	s.settled = true
 	for _, svc := range s.services {
-		if svc.failure != nil && !s.isNew(svc) && !slices.Contains(idle, svc.name) {
-			return s.failure(svc.failure)
+		if svc.failure != nil && !svc.added && !slices.Contains(idle, svc.name) {
+			return s.Failure(svc.failure)
 		}
 	}
 	return nil
 }
 
-func (s *supervisor) absent(name string) bool {
+func (s *Supervisor) Absent(name string) bool {
 	return slices.ContainsFunc(s.services, func(svc *service) bool { return svc.name == name && svc.missing })
 }
 
-// down names a service that has gone. Nothing restarts it once driving has
+// Down names a service that has gone. Nothing restarts it once driving has
 // begun: the rest of the plan would meet a different application.
-func (s *supervisor) down() error {
+func (s *Supervisor) Down() error {
 	for _, svc := range s.services {
 		exit, err := svc.ending()
 		switch {
@@ -310,13 +319,13 @@ func (s *supervisor) down() error {
 		case err != nil:
 			return err
 		case exit != nil:
-			return fmt.Errorf("the service %s %s during the plan", svc.name, describeExit(*exit))
+			return fmt.Errorf("the service %s %s during the plan", svc.name, machine.DescribeExit(*exit))
 		}
 	}
 	return nil
 }
 
-func (s *supervisor) stop() {
+func (s *Supervisor) Stop() {
 	s.cancel()
 	s.running.Wait()
 }

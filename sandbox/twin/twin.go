@@ -1,4 +1,5 @@
-package sandbox
+// Package twin takes one fork of a world from restored to destroyed.
+package twin
 
 import (
 	"context"
@@ -6,15 +7,22 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
+	"certus/config"
 	"certus/sandbox/datastore"
 	"certus/sandbox/egress"
+	"certus/sandbox/environ"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
+	"certus/sandbox/service"
 	"certus/sandbox/wire"
+	"certus/sandbox/world"
 )
 
 // Launch is what one twin gets beyond its world.
@@ -30,15 +38,15 @@ type Launch struct {
 	// New names the services that this twin may turn out not to have, and Idle
 	// the optional ones that an earlier pair of twins could not start.
 	New, Idle []string
-	// Report and OnCall are called from several goroutines.
-	Report func(lifecycle.Event)
+	// Emit and OnCall are called from several goroutines.
+	Emit   func(lifecycle.Event)
 	OnCall func(egress.Call)
 }
 
 // Layer removes paths from the workspace, then adds an archive's.
 type Layer struct {
 	Remove  []string
-	Archive Archive
+	Archive machine.Archive
 	// Undo takes the layer off again. If the build fails under the layer, it is
 	// tried once without, and the layer is then put back.
 	Undo *Layer
@@ -57,23 +65,23 @@ type Tools struct {
 // Twin is one fork of a world. One goroutine takes it through its states:
 // Boot, Recheck, Drive, Collect, and always Destroy.
 type Twin struct {
-	world   *World
+	world   *world.World
 	launch  Launch
-	m       *machine
+	m       *machine.Machine
 	gateway *egress.Gateway
 
 	state lifecycle.State
 	since time.Time
 
-	variables Variables
-	leases    map[string]Variables
-	services  *supervisor
+	variables environ.Variables
+	leases    map[string]environ.Variables
+	services  *service.Supervisor
 	// spent is the time, in nanoseconds, that the repository's own commands took.
 	spent atomic.Int64
 }
 
-// Twin returns a twin that holds no machine yet.
-func (w *World) Twin(launch Launch) *Twin {
+// New returns a twin that holds no machine yet.
+func New(w *world.World, launch Launch) *Twin {
 	t := &Twin{world: w, launch: launch, since: time.Now()}
 	t.enter(lifecycle.Requested)
 	return t
@@ -81,32 +89,32 @@ func (w *World) Twin(launch Launch) *Twin {
 
 func (t *Twin) enter(next lifecycle.State) {
 	if !t.state.Allows(next) {
-		panic(fmt.Sprintf("sandbox: no transition from %q to %q", t.state, next))
+		panic(fmt.Sprintf("twin: no transition from %q to %q", t.state, next))
 	}
 	now := time.Now()
-	t.launch.Report(lifecycle.Event{Transition: &lifecycle.Transition{From: t.state, To: next, TookMS: now.Sub(t.since).Milliseconds()}})
+	t.launch.Emit(lifecycle.Event{Transition: &lifecycle.Transition{From: t.state, To: next, TookMS: now.Sub(t.since).Milliseconds()}})
 	t.state, t.since = next, now
 }
 
 // Unstarted gives the optional services that Boot could not start, by name.
-func (t *Twin) Unstarted() map[string]lifecycle.Postmortem { return t.services.unstarted() }
+func (t *Twin) Unstarted() map[string]lifecycle.Postmortem { return t.services.Unstarted() }
 
 // Recheck probes every service once more, going back to starting if one is no
 // longer healthy. Only the idle services, which the other twin lacks too, may
 // have stayed unstarted. Its error is as Boot's.
 func (t *Twin) Recheck(ctx context.Context, idle []string) error {
-	if failure := t.services.settle(idle); failure != nil {
+	if failure := t.services.Settle(idle); failure != nil {
 		t.enter(lifecycle.AppStarting)
 		return t.advance(ctx, stage{lifecycle.Ready, failure.Reason, func(context.Context) error { return failure }})
 	}
-	for round := 0; !t.services.healthy(ctx); round++ {
+	for round := 0; t.Ping(ctx) != nil || !t.services.Healthy(ctx); round++ {
 		t.enter(lifecycle.AppStarting)
 		err := t.advance(ctx, stage{lifecycle.Ready, lifecycle.ReadinessTimeout, func(ctx context.Context) error {
 			if err := t.Ping(ctx); err != nil {
 				return err
 			}
-			if round == maxStarts {
-				return t.services.failure(Blocked(lifecycle.ReadinessTimeout, 0, "the services became unhealthy each time they were ready"))
+			if round == service.MaxStarts {
+				return t.services.Failure(lifecycle.Blocked(lifecycle.ReadinessTimeout, 0, "the services became unhealthy each time they were ready"))
 			}
 			return t.awaitReady(ctx)
 		}})
@@ -123,20 +131,20 @@ func (t *Twin) Drive() { t.enter(lifecycle.Driving) }
 // Collect ends driving. Files can still be read.
 func (t *Twin) Collect() { t.enter(lifecycle.Collecting) }
 
-// Destroy revokes the twin's leases and destroys its state. Trouble is reported
+// Destroy revokes the twin's leases and destroys its state. Trouble is emitted
 // as an incident, since it has no bearing on a verdict.
 func (t *Twin) Destroy() {
 	t.enter(lifecycle.TearingDown)
 	clear(t.leases)
 	var err error
 	if t.m != nil {
-		err = t.m.destroy()
+		err = t.m.Destroy()
 	}
 	if t.services != nil {
-		t.services.stop()
+		t.services.Stop()
 	}
 	if err != nil {
-		t.launch.Report(lifecycle.Event{Incident: &lifecycle.Incident{Kind: lifecycle.Teardown, Message: err.Error()}})
+		t.launch.Emit(lifecycle.Event{Incident: &lifecycle.Incident{Kind: lifecycle.Teardown, Message: err.Error()}})
 		return
 	}
 	t.enter(lifecycle.Destroyed)
@@ -149,13 +157,13 @@ func (t *Twin) Spent() time.Duration { return time.Duration(t.spent.Load()) }
 func (t *Twin) Patience(d time.Duration) time.Duration { return t.world.Patience(d) }
 
 // Absent reports whether a service could not be started.
-func (t *Twin) Absent(service string) bool { return t.services.absent(service) }
+func (t *Twin) Absent(name string) bool { return t.services.Absent(name) }
 
 // Down says which service has died since driving began, if one has.
-func (t *Twin) Down() error { return t.services.down() }
+func (t *Twin) Down() error { return t.services.Down() }
 
 // Ping returns once the agent has answered.
-func (t *Twin) Ping(ctx context.Context) error { return t.m.do(ctx, wire.Ping) }
+func (t *Twin) Ping(ctx context.Context) error { return t.m.Do(ctx, wire.Ping) }
 
 // Command is a shell command of a plan.
 type Command struct {
@@ -167,7 +175,7 @@ type Command struct {
 	Terminal bool
 }
 
-// Exec runs a command in the workspace until it ends or ctx does. An error is
+// Exec executes a command in the workspace until it ends or ctx does. An error is
 // a failure to run it, never the command's own.
 func (t *Twin) Exec(ctx context.Context, c Command, stdout, stderr io.Writer) (wire.Exit, error) {
 	command := t.command(c.As, c.Run, c.Dir, c.Env)
@@ -175,42 +183,69 @@ func (t *Twin) Exec(ctx context.Context, c Command, stdout, stderr io.Writer) (w
 	if c.Terminal {
 		command.Env = append(command.Env, "TERM=xterm-256color")
 	}
-	return t.m.run(ctx, command, stdout, stderr)
+	return t.m.Exec(ctx, command, stdout, stderr)
+}
+
+// Serve executes a service's command until it ends or ctx does.
+func (t *Twin) Serve(ctx context.Context, name string, s config.Service, stdout, stderr io.Writer) (wire.Exit, error) {
+	env := environ.Variables{}
+	if s.Port != 0 && t.variables["PORT"] == "" {
+		env["PORT"] = fmt.Sprint(s.Port)
+	}
+	return t.m.Exec(ctx, t.command(name, s.Run, s.Dir, env.With(s.Env)), stdout, stderr)
 }
 
 func (t *Twin) command(process, run, dir string, env map[string]string) wire.Command {
-	variables := t.variables.with(expand(env, t.world.stores), t.leases[process])
-	return wire.Command{Run: run, Dir: path.Join(wire.Workspace, dir), Env: t.environ(variables), Private: len(t.leases[process]) > 0}
+	variables := t.variables.With(environ.Expand(env, t.world.Datastores()), t.leases[process])
+	return wire.Command{Run: run, Dir: path.Join(wire.Workspace, dir), Env: t.adjusted(variables), Private: len(t.leases[process]) > 0}
 }
 
-func (t *Twin) environ(v Variables) []string {
+func (t *Twin) adjusted(v environ.Variables) []string {
 	if t.launch.Tools.Environ != nil {
 		v = t.launch.Tools.Environ(v)
 	}
-	return v.list()
+	return v.List()
 }
 
 // Dial connects to a port in the guest.
-func (t *Twin) Dial(ctx context.Context, port int) (net.Conn, error) { return t.m.dial(ctx, port) }
+func (t *Twin) Dial(ctx context.Context, port int) (net.Conn, error) { return t.m.Dial(ctx, port) }
+
+// AwaitPort waits until a port accepts, as long as ctx allows.
+func (t *Twin) AwaitPort(ctx context.Context, port int) error { return t.m.AwaitPort(ctx, port) }
+
+// Transport sends requests to ports in the guest, whatever host they name.
+func (t *Twin) Transport() *http.Transport {
+	return &http.Transport{
+		DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 256 << 10,
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			_, service, _ := net.SplitHostPort(address)
+			port, err := strconv.Atoi(service)
+			if err != nil {
+				return nil, err
+			}
+			return t.Dial(ctx, port)
+		},
+	}
+}
 
 // WriteFiles writes files by absolute path, as the application's user.
 func (t *Twin) WriteFiles(ctx context.Context, files map[string][]byte) error {
-	return t.m.unpack(ctx, wire.Unpack{Dir: "/"}, Files(files))
+	return t.m.Unpack(ctx, wire.Unpack{Dir: "/"}, machine.Files(files))
 }
 
 // ReadFiles reads the files that absolute globs match, as the application's user.
-func (t *Twin) ReadFiles(ctx context.Context, globs []string) ([]File, error) {
-	return t.m.collect(ctx, globs)
+func (t *Twin) ReadFiles(ctx context.Context, globs []string) ([]machine.File, error) {
+	return t.m.Collect(ctx, globs)
 }
 
-// Store performs an operation on the named datastore.
-func (t *Twin) Store(ctx context.Context, name string, call wire.StoreCall) (wire.StoreReply, error) {
-	i := slices.IndexFunc(t.world.stores, func(s datastore.Store) bool { return s.Name == name })
+// Datastore performs an operation on the named datastore.
+func (t *Twin) Datastore(ctx context.Context, name string, call wire.StoreCall) (wire.StoreReply, error) {
+	i := slices.IndexFunc(t.world.Datastores(), func(s datastore.Instance) bool { return s.Name == name })
 	if i < 0 {
 		return wire.StoreReply{}, errors.New("env.yaml declares no datastore " + name)
 	}
-	call.Store = t.world.stores[i].Address()
-	ctx, cancel := context.WithTimeoutCause(ctx, t.Patience(datastoreTimeout), errors.New(name+" did not answer in time"))
+	call.Store = t.world.Datastores()[i].Address()
+	ctx, cancel := context.WithTimeoutCause(ctx, t.Patience(machine.DatastoreTimeout), errors.New(name+" did not answer in time"))
 	defer cancel()
-	return t.m.store(ctx, call)
+	return t.m.Datastore(ctx, call)
 }

@@ -1,4 +1,4 @@
-package sandbox
+package world
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,20 +16,22 @@ import (
 	"certus/config"
 	"certus/sandbox/datastore"
 	"certus/sandbox/egress"
+	"certus/sandbox/environ"
 	"certus/sandbox/image"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
 	"certus/sandbox/wire"
 )
 
 // builder is a world's guest while it is being provisioned.
 type builder struct {
 	*World
-	m      *machine
-	report func(lifecycle.Event)
+	m    *machine.Machine
+	emit func(lifecycle.Event)
 }
 
 // build boots a guest, provisions it and leaves its snapshot in dir.
-func (w *World) build(ctx context.Context, dir, agent string, report func(lifecycle.Event)) (err error) {
+func (w *World) build(ctx context.Context, dir, agent string, emit func(lifecycle.Event)) (err error) {
 	stored, err := egress.NewAuthority()
 	if err != nil {
 		return err
@@ -52,31 +55,31 @@ func (w *World) build(ctx context.Context, dir, agent string, report func(lifecy
 	}
 	m, err := w.create(spec)
 	if err != nil {
-		return Blocked(lifecycle.IsolationUnavailable, 0, "no guest could be started: %s", err)
+		return lifecycle.Blocked(lifecycle.IsolationUnavailable, 0, "no guest could be started: %s", err)
 	}
-	defer func() { err = cmp.Or(err, m.destroy()) }()
-	if err := (builder{w, m, report}).provision(ctx, authority); err != nil {
-		failure := classify(ctx, err, lifecycle.ImageFailed, w.recipe.Env.Image.Line)
+	defer func() { err = cmp.Or(err, m.Destroy()) }()
+	if err := (builder{w, m, emit}).provision(ctx, authority); err != nil {
+		failure := machine.Classify(ctx, err, lifecycle.ImageFailed, w.recipe.Env.Image.Line)
 		if failure.Reason == lifecycle.GuestLost {
-			failure.Console = m.console.String()
+			failure.Console = m.Console.String()
 		}
 		return failure
 	}
-	return m.domain.Save(ctx, filepath.Join(dir, stateFile))
+	return m.Domain.Save(ctx, filepath.Join(dir, stateFile))
 }
 
 func (b builder) provision(ctx context.Context, authority *egress.Authority) error {
-	if err := b.m.domain.Resume(); err != nil {
+	if err := b.m.Domain.Resume(); err != nil {
 		return err
 	}
-	if err := b.m.awaitIdle(ctx); err != nil {
+	if err := b.m.AwaitIdle(ctx); err != nil {
 		return err
 	}
-	if _, err := b.m.wake(ctx); err != nil {
+	if _, err := b.m.Wake(ctx); err != nil {
 		return err
 	}
-	gateway := b.gateway(authority, b.report)
-	go gateway.Serve(b.m.session)
+	gateway := b.gateway(authority, b.emit)
+	go gateway.Serve(b.m.Session)
 	trust := func(ctx context.Context) error { return b.trust(ctx, authority) }
 	for _, step := range []func(context.Context) error{
 		trust, b.install, trust, b.startDatastores, b.setup, b.seed, b.warm, b.clear,
@@ -91,37 +94,37 @@ func (b builder) provision(ctx context.Context, authority *egress.Authority) err
 			return fmt.Errorf("start %s: %w", d.Name, err)
 		}
 	}
-	return b.m.park(ctx)
+	return b.m.Park(ctx)
 }
 
 // trust gives the guest the host's roots, as any machine behind a company's
 // proxy needs, and opens the way out.
 func (b builder) trust(ctx context.Context, authority *egress.Authority) error {
-	roots, err := os.ReadFile(cmp.Or(os.Getenv("SSL_CERT_FILE"), provisioningRoots))
+	roots, err := os.ReadFile(cmp.Or(os.Getenv("SSL_CERT_FILE"), environ.ProvisioningRoots))
 	if err != nil {
 		return fmt.Errorf("read the host's certificate authorities: %w", err)
 	}
-	files := Files(map[string][]byte{
-		provisioningRoots: slices.Concat(roots, []byte("\n"), authority.Certificate()),
-		fixtureRoot:       authority.Certificate(),
+	files := machine.Files(map[string][]byte{
+		environ.ProvisioningRoots: slices.Concat(roots, []byte("\n"), authority.Certificate()),
+		environ.FixtureRoot:       authority.Certificate(),
 	})
 	return cmp.Or(
-		b.m.unpack(ctx, wire.Unpack{Dir: "/", User: wire.Root}, files),
-		b.m.listen(ctx, b.provider.options.Egress.Ports()),
+		b.m.Unpack(ctx, wire.Unpack{Dir: "/", User: wire.Root}, files),
+		b.m.Listen(ctx, b.provider.options.Egress.Ports()),
 	)
 }
 
 func (b builder) system(user wire.User, script string) wire.Command {
-	return wire.Command{Run: script, User: user, Env: systemVariables(b.imageEnv).list()}
+	return wire.Command{Run: script, User: user, Env: environ.System(b.imageEnv).List()}
 }
 
-// provisioningVariables is the environment of setup, seed and build commands.
-func (w *World) provisioningVariables() Variables {
-	return appVariables(w.imageEnv, provisioningRoots).with(expand(literals(w.recipe.Env), w.stores))
+// ProvisioningVariables is the environment of setup, seed and build commands.
+func (w *World) ProvisioningVariables() environ.Variables {
+	return environ.App(w.imageEnv, environ.ProvisioningRoots).With(environ.Expand(environ.Literals(w.recipe.Env), w.datastores))
 }
 
 func (b builder) repository(script string) wire.Command {
-	return wire.Command{Run: script, Dir: wire.Workspace, Env: b.provisioningVariables().list()}
+	return wire.Command{Run: script, Dir: wire.Workspace, Env: b.ProvisioningVariables().List()}
 }
 
 // install adds packages to an OCI image, whose package manager may only run in a guest.
@@ -130,10 +133,10 @@ func (b builder) install(ctx context.Context) error {
 	if declared.OCI == "" {
 		return nil
 	}
-	j := job{name: "image", shown: "sh", command: b.system(wire.App, "true"), line: declared.Line, reason: lifecycle.ImageFailed}
+	j := machine.Job{Name: "image", Shown: "sh", Command: b.system(wire.App, "true"), Line: declared.Line, Reason: lifecycle.ImageFailed}
 	if packages != "" {
-		j.shown, j.command.User = "install "+packages, wire.Root
-		j.command.Run = `set -e
+		j.Shown, j.Command.User = "install "+packages, wire.Root
+		j.Command.Run = `set -e
 if command -v apk >/dev/null; then exec apk add --no-cache ` + packages + `; fi
 printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
 chmod +x /usr/sbin/policy-rc.d
@@ -141,20 +144,20 @@ export DEBIAN_FRONTEND=noninteractive
 apt-get update -qq
 apt-get install -y -qq --no-install-recommends ` + packages
 	}
-	return b.m.provision(ctx, j, b.report)
+	return b.m.Provision(ctx, j, b.emit)
 }
 
 func (b builder) startDatastores(ctx context.Context) error {
-	for _, s := range b.stores {
-		bounded, cancel := context.WithTimeout(ctx, b.Patience(datastoreTimeout))
+	for _, s := range b.datastores {
+		bounded, cancel := context.WithTimeout(ctx, b.Patience(machine.DatastoreTimeout))
 		err := b.startDatastore(bounded, s)
 		cancel()
 		if err == nil {
 			continue
 		}
-		failure := classify(ctx, fmt.Errorf("the datastore %s did not start: %w", s.Name, err), lifecycle.DatastoreFailed, s.Line)
-		if logs, _ := b.m.collect(ctx, []string{s.Log()}); len(logs) == 1 {
-			var end tail
+		failure := machine.Classify(ctx, fmt.Errorf("the datastore %s did not start: %w", s.Name, err), lifecycle.DatastoreFailed, s.Line)
+		if logs, _ := b.m.Collect(ctx, []string{s.Log()}); len(logs) == 1 {
+			var end machine.Tail
 			_, _ = end.Write(logs[0].Data)
 			failure.Processes = append(failure.Processes, lifecycle.Postmortem{Name: s.Name, Command: string(s.Kind), Line: s.Line, Stderr: end.String()})
 		}
@@ -163,9 +166,9 @@ func (b builder) startDatastores(ctx context.Context) error {
 	return nil
 }
 
-func (b builder) startDatastore(ctx context.Context, s datastore.Store) error {
+func (b builder) startDatastore(ctx context.Context, s datastore.Instance) error {
 	step := func(shown string, c wire.Command) error {
-		return b.m.provision(ctx, job{name: s.Name, shown: shown, command: c, line: s.Line, reason: lifecycle.DatastoreFailed}, b.report)
+		return b.m.Provision(ctx, machine.Job{Name: s.Name, Shown: shown, Command: c, Line: s.Line, Reason: lifecycle.DatastoreFailed}, b.emit)
 	}
 	if err := b.checkVersion(ctx, s); err != nil {
 		return err
@@ -176,50 +179,50 @@ func (b builder) startDatastore(ctx context.Context, s datastore.Store) error {
 		}
 		server := b.system(wire.Daemon, s.Serve())
 		server.Log = s.Log()
-		if _, err := b.m.run(ctx, server, io.Discard, io.Discard); err != nil {
+		if _, err := b.m.Exec(ctx, server, io.Discard, io.Discard); err != nil {
 			return err
 		}
-		if err := b.m.awaitPort(ctx, s.Port); err != nil {
+		if err := b.m.AwaitPort(ctx, s.Port); err != nil {
 			return err
 		}
 	}
 	if err := step("create the database", b.system(wire.App, s.Create())); err != nil {
 		return err
 	}
-	_, err := b.m.store(ctx, wire.StoreCall{Op: wire.StoreWake, Store: s.Address()})
+	_, err := b.m.Datastore(ctx, wire.StoreCall{Op: wire.StoreWake, Store: s.Address()})
 	return err
 }
 
 // checkVersion refuses to stand one version in for another.
-func (b builder) checkVersion(ctx context.Context, s datastore.Store) error {
+func (b builder) checkVersion(ctx context.Context, s datastore.Instance) error {
 	if s.Version == "" {
 		return nil
 	}
-	var said tail
-	if _, err := b.m.run(ctx, b.system(wire.Daemon, s.VersionCommand()), &said, &said); err != nil {
+	var said machine.Tail
+	if _, err := b.m.Exec(ctx, b.system(wire.Daemon, s.VersionCommand()), &said, &said); err != nil {
 		return err
 	}
 	if has := regexp.MustCompile(`\d+(\.\d+)+`).FindString(said.String()); !strings.HasPrefix(has+".", s.Version+".") {
-		return Blocked(lifecycle.DatastoreFailed, s.Line, "%s asks for %s %s, and the image's release has %s: change the release, or the version",
+		return lifecycle.Blocked(lifecycle.DatastoreFailed, s.Line, "%s asks for %s %s, and the image's release has %s: change the release, or the version",
 			s.Name, s.Kind, s.Version, cmp.Or(has, "none"))
 	}
 	return nil
 }
 
 func (b builder) setup(ctx context.Context) error {
-	if err := b.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace}, b.recipe.Setup.Archive); err != nil {
+	if err := b.m.Unpack(ctx, wire.Unpack{Dir: wire.Workspace}, b.recipe.Setup.Archive); err != nil {
 		return err
 	}
 	for _, c := range b.recipe.Env.Setup.Run {
-		if err := b.m.provision(ctx, job{name: "setup", command: b.repository(c.Run), line: c.Line, reason: lifecycle.SetupFailed}, b.report); err != nil {
+		if err := b.m.Provision(ctx, machine.Job{Name: "setup", Command: b.repository(c.Run), Line: c.Line, Reason: lifecycle.SetupFailed}, b.emit); err != nil {
 			return err
 		}
 	}
 	if len(b.recipe.Setup.Objects) == 0 {
 		return nil
 	}
-	list := job{name: "setup", shown: "list what it installed", command: b.repository(listInstalled), reason: lifecycle.SetupFailed}
-	return b.m.provision(ctx, list, b.report)
+	list := machine.Job{Name: "setup", Shown: "list what it installed", Command: b.repository(listInstalled), Reason: lifecycle.SetupFailed}
+	return b.m.Provision(ctx, list, b.emit)
 }
 
 // A second setup must not find the first one's work, or a dependency that the
@@ -230,21 +233,32 @@ const (
 grep -zvxFf /dev/stdin ~/.certus-installed | xargs -0 rm -f && find "$PWD" ~/.local -mindepth 1 -type d -empty -delete`
 )
 
+// UndoSetup is the job that a fork does before it sets up again.
+func (w *World) UndoSetup() machine.Job {
+	c := wire.Command{Run: removeInstalled, Dir: wire.Workspace, Env: w.ProvisioningVariables().List(), Stdin: []byte("/\n")}
+	for _, s := range w.datastores {
+		if s.Kind == config.SQLite {
+			c.Run, c.Stdin = c.Run+" && "+s.Create(), fmt.Appendln(c.Stdin, s.Address().Path)
+		}
+	}
+	return machine.Job{Name: "setup", Shown: "remove what the world installed", Command: c, Reason: lifecycle.SetupFailed}
+}
+
 func (b builder) seed(ctx context.Context) error {
 	for _, inputs := range b.recipe.Seeds {
-		if err := b.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace}, inputs.Archive); err != nil {
+		if err := b.m.Unpack(ctx, wire.Unpack{Dir: wire.Workspace}, inputs.Archive); err != nil {
 			return err
 		}
 	}
-	for _, s := range b.stores {
-		j := job{name: "seed " + s.Name, command: b.repository(s.Seed.Run), line: s.Line, reason: lifecycle.SeedFailed}
+	for _, s := range b.datastores {
+		j := machine.Job{Name: "seed " + s.Name, Command: b.repository(s.Seed.Run), Line: s.Line, Reason: lifecycle.SeedFailed}
 		if s.Seed.File != "" {
-			j.command.Run, j.shown = s.Load(), s.Seed.File
+			j.Command.Run, j.Shown = s.Load(), s.Seed.File
 		}
-		if j.command.Run == "" {
+		if j.Command.Run == "" {
 			continue
 		}
-		if err := b.m.provision(ctx, j, b.report); err != nil {
+		if err := b.m.Provision(ctx, j, b.emit); err != nil {
 			return err
 		}
 	}
@@ -258,7 +272,7 @@ find /usr/lib/python3* /usr/local/lib/python3* ~/.local/lib -name test -prune -o
 
 func (b builder) warm(ctx context.Context) error {
 	for _, script := range append([]string{fillPageCache}, b.recipe.Warm...) {
-		err := b.m.provision(ctx, job{name: "warm", shown: "warm the caches", command: b.repository(script), reason: lifecycle.SetupFailed}, b.report)
+		err := b.m.Provision(ctx, machine.Job{Name: "warm", Shown: "warm the caches", Command: b.repository(script), Reason: lifecycle.SetupFailed}, b.emit)
 		if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok && failure.Reason != lifecycle.SetupFailed {
 			return err
 		}
@@ -268,21 +282,21 @@ func (b builder) warm(ctx context.Context) error {
 
 // clear takes the repository's files back out.
 func (b builder) clear(ctx context.Context) error {
-	inputs := sortedKeys(b.recipe.Setup.Objects)
+	inputs := slices.Sorted(maps.Keys(b.recipe.Setup.Objects))
 	for _, seed := range b.recipe.Seeds {
-		inputs = append(inputs, sortedKeys(seed.Objects)...)
+		inputs = append(inputs, slices.Sorted(maps.Keys(seed.Objects))...)
 	}
-	return b.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: inputs}, nil)
+	return b.m.Unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: inputs}, nil)
 }
 
 func (b builder) startDaemon(ctx context.Context, d Daemon) error {
-	b.report(lifecycle.Event{Process: &lifecycle.Process{Name: d.Name, Health: lifecycle.Started}})
-	ctx, cancel := context.WithTimeout(ctx, b.Patience(2*datastoreTimeout))
+	b.emit(lifecycle.Event{Process: &lifecycle.Process{Name: d.Name, Health: lifecycle.Started}})
+	ctx, cancel := context.WithTimeout(ctx, b.Patience(2*machine.DatastoreTimeout))
 	defer cancel()
 	c := b.system(wire.Daemon, d.Run)
 	c.Log = wire.DataDir + "/" + d.Name + ".out"
-	if _, err := b.m.run(ctx, c, io.Discard, io.Discard); err != nil {
+	if _, err := b.m.Exec(ctx, c, io.Discard, io.Discard); err != nil {
 		return err
 	}
-	return d.Await(ctx, b.m.dial)
+	return d.Await(ctx, b.m.Dial)
 }

@@ -1,9 +1,10 @@
-package sandbox
+package twin
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"certus/config"
 	"certus/sandbox/egress"
 	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
+	"certus/sandbox/service"
 	"certus/sandbox/snapshot"
 	"certus/sandbox/wire"
 )
@@ -29,7 +32,7 @@ func (t *Twin) stages() []stage {
 		{lifecycle.SnapshotRestored, lifecycle.RestoreFailed, t.restore},
 		{lifecycle.Forked, lifecycle.RestoreFailed, t.resume},
 		{lifecycle.DeltaApplied, lifecycle.DeltaFailed, t.applyDelta},
-		{lifecycle.RunDiskAttached, lifecycle.RunDiskFailed, func(ctx context.Context) error { return t.m.do(ctx, wire.MountRunDisk) }},
+		{lifecycle.RunDiskAttached, lifecycle.RunDiskFailed, func(ctx context.Context) error { return t.m.Do(ctx, wire.MountRunDisk) }},
 		{lifecycle.DatastoresReady, lifecycle.DatastoreFailed, t.wakeDatastores},
 		{lifecycle.ConfigInjected, lifecycle.MissingVariable, t.injectConfig},
 		{lifecycle.SecretsLeased, lifecycle.MissingSecret, t.leaseSecrets},
@@ -40,7 +43,7 @@ func (t *Twin) stages() []stage {
 }
 
 // Boot takes the twin to ready. Its error is a *lifecycle.BootFailure, which it
-// has also reported, unless ctx was cancelled.
+// has also emitted, unless ctx was cancelled.
 func (t *Twin) Boot(ctx context.Context) error {
 	for _, s := range t.stages() {
 		if err := t.advance(ctx, s); err != nil {
@@ -62,51 +65,46 @@ func (t *Twin) advance(ctx context.Context, s stage) error {
 	case errors.Is(context.Cause(ctx), context.Canceled):
 		return ctx.Err()
 	}
-	failure := classify(ctx, err, s.reason, 0)
+	failure := machine.Classify(ctx, err, s.reason, 0)
 	if failure.Reason == lifecycle.CrashLoop {
 		t.enter(lifecycle.CrashLooping)
 	}
 	if failure.Reason == lifecycle.GuestLost && t.m != nil {
-		failure.Console = t.m.console.String()
+		failure.Console = t.m.Console.String()
 	}
 	failure.Side, failure.LastState, failure.Attempted = t.launch.Side, t.state, s.state
-	t.launch.Report(lifecycle.Event{BootFailure: failure})
+	t.launch.Emit(lifecycle.Event{BootFailure: failure})
 	return failure
 }
 
 func (t *Twin) restore(context.Context) (err error) {
-	t.m, err = t.world.fork()
+	t.m, err = t.world.Fork()
 	return err
 }
 
 func (t *Twin) resume(ctx context.Context) error {
-	if err := t.m.domain.Resume(); err != nil {
+	if err := t.m.Domain.Resume(); err != nil {
 		return err
 	}
-	awake, err := t.m.wake(ctx)
+	awake, err := t.m.Wake(ctx)
 	if err != nil {
-		if errors.Is(err, ErrLost) {
-			t.world.tier.Discard() // No code of the repository has run yet.
+		if errors.Is(err, machine.ErrLost) {
+			t.world.Discard() // No code of the repository has run yet.
 		}
 		return err
 	}
-	t.gateway = t.world.gateway(t.world.authority, t.launch.Report)
+	t.gateway = t.world.Gateway(t.launch.Emit)
 	t.gateway.OnCall = t.launch.OnCall
-	go t.gateway.Serve(t.m.session)
-	t.launch.Report(lifecycle.Event{Provisioning: t.provisioning(awake.Kernel)})
+	go t.gateway.Serve(t.m.Session)
+	t.launch.Emit(lifecycle.Event{Provisioning: t.provisioning(awake.Kernel)})
 	return nil
 }
 
 func (t *Twin) provisioning(kernel string) *lifecycle.Provisioning {
-	w, env := t.world, t.world.recipe.Env
-	p := &lifecycle.Provisioning{
-		Sandbox: t.m.domain.Name, Manifest: w.tier.Digest, TrustDomain: w.recipe.TrustDomain, Isolation: w.isolation, Tiers: w.tiers,
-		CPUs: env.Resources.CPUs, Memory: int64(env.Resources.Memory), Disk: int64(env.Resources.Disk), Kernel: kernel[:min(len(kernel), 64)],
-		Datastores: sortedKeys(env.Datastores), Services: env.StartOrder(), Variables: t.launch.Grants.contract(env),
-		EgressPhase: egress.Fixtures,
-		Layers:      len(t.launch.Layers), SetupAgain: t.launch.Setup, Tools: snapshot.Digest([]any{t.launch.Tools.Files, t.launch.Tools.Prepare}),
-	}
-	for _, name := range sortedKeys(env.Fixtures) {
+	p, env := t.world.Provisioning(), t.world.Env()
+	p.Sandbox, p.Kernel, p.Variables = t.m.Domain.Name, kernel[:min(len(kernel), 64)], t.launch.Grants.contract(env)
+	p.Layers, p.SetupAgain, p.Tools = len(t.launch.Layers), t.launch.Setup, snapshot.Digest([]any{t.launch.Tools.Files, t.launch.Tools.Prepare})
+	for _, name := range slices.Sorted(maps.Keys(env.Fixtures)) {
 		p.Allowed = append(p.Allowed, env.Fixtures[name].Host)
 	}
 	return p
@@ -116,33 +114,33 @@ func (t *Twin) provisioning(kernel string) *lifecycle.Provisioning {
 // and its way out, are gone before any secret is leased.
 func (t *Twin) applyDelta(ctx context.Context) error {
 	if t.launch.Setup {
-		if err := t.undoSetup(ctx); err != nil {
+		if err := t.m.Provision(ctx, t.world.UndoSetup(), t.launch.Emit); err != nil {
 			return err
 		}
 	}
 	if err := t.lay(ctx, t.launch.Layers...); err != nil {
 		return err
 	}
-	tools, env := t.launch.Tools, t.world.recipe.Env
+	tools, env := t.launch.Tools, t.world.Env()
 	if len(tools.Files) > 0 {
-		if err := t.m.unpack(ctx, wire.Unpack{Dir: "/", User: wire.Root}, Files(tools.Files)); err != nil {
+		if err := t.m.Unpack(ctx, wire.Unpack{Dir: "/", User: wire.Root}, machine.Files(tools.Files)); err != nil {
 			return fmt.Errorf("install the collectors: %w", err)
 		}
 	}
-	plain := t.world.provisioningVariables()
+	plain := t.world.ProvisioningVariables()
 	if t.launch.Setup {
-		if err := t.runAll(ctx, "setup", env.Setup.Run, plain.list(), lifecycle.SetupFailed); err != nil {
+		if err := t.execAll(ctx, "setup", env.Setup.Run, plain.List(), lifecycle.SetupFailed); err != nil {
 			return err
 		}
 	}
 	if tools.Prepare != "" {
-		prepare := job{name: "coverage", shown: "prepare the collectors", reason: lifecycle.DeltaFailed,
-			command: wire.Command{Run: ". /dev/stdin", Stdin: []byte(tools.Prepare), Dir: wire.Workspace, Env: plain.list()}}
-		if err := t.m.provision(ctx, prepare, t.launch.Report); err != nil {
+		prepare := machine.Job{Name: "coverage", Shown: "prepare the collectors", Reason: lifecycle.DeltaFailed,
+			Command: wire.Command{Run: ". /dev/stdin", Stdin: []byte(tools.Prepare), Dir: wire.Workspace, Env: plain.List()}}
+		if err := t.m.Provision(ctx, prepare, t.launch.Emit); err != nil {
 			return err
 		}
 	}
-	if err := t.build(ctx, t.environ(plain)); err != nil {
+	if err := t.build(ctx, t.adjusted(plain)); err != nil {
 		return err
 	}
 	// The agent kills what each command leaves behind as the command ends.
@@ -152,7 +150,7 @@ func (t *Twin) applyDelta(ctx context.Context) error {
 
 func (t *Twin) lay(ctx context.Context, layers ...Layer) error {
 	for _, layer := range layers {
-		if err := t.m.unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: layer.Remove}, layer.Archive); err != nil {
+		if err := t.m.Unpack(ctx, wire.Unpack{Dir: wire.Workspace, Remove: layer.Remove}, layer.Archive); err != nil {
 			return fmt.Errorf("write the checkout: %w", err)
 		}
 	}
@@ -160,7 +158,7 @@ func (t *Twin) lay(ctx context.Context, layers ...Layer) error {
 }
 
 func (t *Twin) build(ctx context.Context, env []string) error {
-	build := func() error { return t.runAll(ctx, "build", t.world.recipe.Env.Build, env, lifecycle.BuildFailed) }
+	build := func() error { return t.execAll(ctx, "build", t.world.Env().Build, env, lifecycle.BuildFailed) }
 	err := build()
 	i := slices.IndexFunc(t.launch.Layers, func(l Layer) bool { return l.Undo != nil })
 	if failure, ok := errors.AsType[*lifecycle.BootFailure](err); !ok || failure.Reason != lifecycle.BuildFailed || i < 0 {
@@ -175,36 +173,26 @@ func (t *Twin) build(ctx context.Context, env []string) error {
 	return t.lay(ctx, t.launch.Layers[i:]...)
 }
 
-// runAll runs the repository's own commands, and stops at the first that fails.
-func (t *Twin) runAll(ctx context.Context, name string, commands []config.Command, env []string, reason lifecycle.Reason) error {
+// execAll executes the repository's own commands, and stops at the first that fails.
+func (t *Twin) execAll(ctx context.Context, name string, commands []config.Command, env []string, reason lifecycle.Reason) error {
 	start := time.Now()
 	defer func() { t.spent.Add(int64(time.Since(start))) }()
 	for _, c := range commands {
-		j := job{name: name, command: wire.Command{Run: c.Run, Dir: wire.Workspace, Env: env}, line: c.Line, reason: reason}
-		if err := t.m.provision(ctx, j, t.launch.Report); err != nil {
+		j := machine.Job{Name: name, Command: wire.Command{Run: c.Run, Dir: wire.Workspace, Env: env}, Line: c.Line, Reason: reason}
+		if err := t.m.Provision(ctx, j, t.launch.Emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Twin) undoSetup(ctx context.Context) error {
-	c := wire.Command{Run: removeInstalled, Dir: wire.Workspace, Env: t.world.provisioningVariables().list(), Stdin: []byte("/\n")}
-	for _, s := range t.world.stores {
-		if s.Kind == config.SQLite {
-			c.Run, c.Stdin = c.Run+" && "+s.Create(), fmt.Appendln(c.Stdin, s.Address().Path)
-		}
-	}
-	return t.m.provision(ctx, job{name: "setup", shown: "remove what the world installed", command: c, reason: lifecycle.SetupFailed}, t.launch.Report)
-}
-
 func (t *Twin) wakeDatastores(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, s := range t.world.stores {
+	for _, s := range t.world.Datastores() {
 		group.Go(func() error {
-			_, err := t.Store(ctx, s.Name, wire.StoreCall{Op: wire.StoreWake})
+			_, err := t.Datastore(ctx, s.Name, wire.StoreCall{Op: wire.StoreWake})
 			if err != nil {
-				return classify(ctx, fmt.Errorf("the datastore %s does not accept connections: %w", s.Name, err), lifecycle.DatastoreFailed, s.Line)
+				return machine.Classify(ctx, fmt.Errorf("the datastore %s does not accept connections: %w", s.Name, err), lifecycle.DatastoreFailed, s.Line)
 			}
 			return nil
 		})
@@ -213,35 +201,34 @@ func (t *Twin) wakeDatastores(ctx context.Context) error {
 }
 
 func (t *Twin) injectConfig(context.Context) error {
-	w := t.world
-	required, err := t.launch.Grants.required(w.recipe.Env)
-	t.variables = appVariables(w.imageEnv, fixtureRoot).with(Variables{"TMPDIR": wire.RunDisk}, expand(literals(w.recipe.Env), w.stores), required)
+	required, err := t.launch.Grants.required(t.world.Env())
+	t.variables = t.world.Variables().With(required)
 	return err
 }
 
 func (t *Twin) leaseSecrets(context.Context) (err error) {
-	t.leases, err = t.launch.Grants.leases(t.world.recipe.Env)
+	t.leases, err = t.launch.Grants.leases(t.world.Env())
 	return err
 }
 
 // attachNetwork checks, from inside the guest, that it has no network device,
 // and that a tunnel reaches the host and finds it in the fixtures phase.
 func (t *Twin) attachNetwork(ctx context.Context) error {
-	if len(t.world.provider.options.Egress.Ports()) > len(egress.WebPorts) {
-		if err := t.m.listen(ctx, egress.WebPorts); err != nil {
+	if len(t.world.EgressPorts()) > len(egress.WebPorts) {
+		if err := t.m.Listen(ctx, egress.WebPorts); err != nil {
 			return err
 		}
 	}
-	return t.m.do(ctx, wire.SelfTest)
+	return t.m.Do(ctx, wire.SelfTest)
 }
 
 func (t *Twin) startServices(context.Context) (err error) {
-	t.services, err = supervise(t)
+	t.services, err = service.Supervise(t, t.world.Env(), t.launch.New, t.launch.Idle, t.launch.Emit)
 	return err
 }
 
 func (t *Twin) awaitReady(ctx context.Context) error {
 	start := time.Now()
 	defer func() { t.spent.Add(int64(time.Since(start))) }()
-	return t.services.awaitReady(ctx)
+	return t.services.AwaitReady(ctx)
 }

@@ -1,4 +1,5 @@
-package sandbox
+// Package machine is the host's end of one guest: its agent's calls, and what its processes print.
+package machine
 
 import (
 	"archive/tar"
@@ -32,17 +33,17 @@ const (
 	MaxCollectedBytes = 256 << 20
 )
 
-// machine is a guest, and the host's end of its agent's protocol.
-type machine struct {
-	domain    *libvirt.Domain
-	isolation lifecycle.Isolation
-	console   *tail
-	session   *yamux.Session
+// Machine is a guest, and the host's end of its agent's protocol.
+type Machine struct {
+	Domain    *libvirt.Domain
+	Isolation lifecycle.Isolation
+	Console   *Tail
+	Session   *yamux.Session
 }
 
-// wake opens a session with an idle agent, sets the clock and reseeds the guest.
-func (m *machine) wake(ctx context.Context) (awake wire.Awake, err error) {
-	if m.session, err = wire.Greet(m.domain.Channel); err != nil {
+// Wake opens a session with an idle agent, sets the clock and reseeds the guest.
+func (m *Machine) Wake(ctx context.Context) (awake wire.Awake, err error) {
+	if m.Session, err = wire.Greet(m.Domain.Channel); err != nil {
 		return awake, fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	seed := make([]byte, 64)
@@ -51,10 +52,10 @@ func (m *machine) wake(ctx context.Context) (awake wire.Awake, err error) {
 	return awake, err
 }
 
-// awaitIdle waits for an agent that has booted or parked.
-func (m *machine) awaitIdle(ctx context.Context) error {
-	channel := m.domain.Channel
-	_ = channel.SetReadDeadline(time.Now().Add(patience(m.isolation, bootTimeout)))
+// AwaitIdle waits for an agent that has booted or parked.
+func (m *Machine) AwaitIdle(ctx context.Context) error {
+	channel := m.Domain.Channel
+	_ = channel.SetReadDeadline(time.Now().Add(Patience(m.Isolation, BootTimeout)))
 	defer context.AfterFunc(ctx, func() { channel.Close() })()
 	if err := wire.AwaitIdle(channel); err != nil {
 		return fmt.Errorf("%w before its agent answered: %w", ErrLost, err)
@@ -62,22 +63,22 @@ func (m *machine) awaitIdle(ctx context.Context) error {
 	return channel.SetReadDeadline(time.Time{})
 }
 
-// park ends the session, leaving nothing in flight on the channel.
-func (m *machine) park(ctx context.Context) error {
-	if err := m.do(ctx, wire.Park); err != nil {
+// Park ends the session, leaving nothing in flight on the channel.
+func (m *Machine) Park(ctx context.Context) error {
+	if err := m.Do(ctx, wire.Park); err != nil {
 		return err
 	}
-	m.session.Close()
-	if err := wire.Hangup(m.domain.Channel); err != nil {
+	m.Session.Close()
+	if err := wire.Hangup(m.Domain.Channel); err != nil {
 		return err
 	}
-	return m.awaitIdle(ctx)
+	return m.AwaitIdle(ctx)
 }
 
-func (m *machine) destroy() error {
-	err := m.domain.Destroy()
-	if m.session != nil {
-		m.session.Close()
+func (m *Machine) Destroy() error {
+	err := m.Domain.Destroy()
+	if m.Session != nil {
+		m.Session.Close()
 	}
 	return err
 }
@@ -100,11 +101,11 @@ func hangUp(conn net.Conn) error {
 	return nil
 }
 
-func (m *machine) open(ctx context.Context, req wire.Request) (stream, error) {
+func (m *Machine) open(ctx context.Context, req wire.Request) (stream, error) {
 	// Opening blocks, whatever ctx does, once a frozen guest has let the channel fill.
-	frozen := time.AfterFunc(callTimeout, func() { m.domain.Channel.Close() })
+	frozen := time.AfterFunc(callTimeout, func() { m.Domain.Channel.Close() })
 	defer frozen.Stop()
-	conn, err := m.session.Open()
+	conn, err := m.Session.Open()
 	if err != nil {
 		return stream{}, m.failure(ctx, err)
 	}
@@ -117,24 +118,18 @@ func (m *machine) open(ctx context.Context, req wire.Request) (stream, error) {
 }
 
 // failure tells an error that the agent reported from the loss of the agent.
-func (m *machine) failure(ctx context.Context, err error) error {
+func (m *Machine) failure(ctx context.Context, err error) error {
 	if _, reported := errors.AsType[wire.RemoteError](err); err == nil || reported {
 		return err
 	}
-	if ctx.Err() != nil && !m.session.IsClosed() {
+	if ctx.Err() != nil && !m.Session.IsClosed() {
 		return context.Cause(ctx)
 	}
 	return fmt.Errorf("%w: %w", ErrLost, err)
 }
 
-// within bounds one of Certus's own operations. A guest that overruns it is lost.
-func (m *machine) within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	limit = patience(m.isolation, limit)
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w: its agent did not answer in %s", ErrLost, limit))
-}
-
 // call makes a call that has one answer, and waits as long as ctx allows.
-func (m *machine) call(ctx context.Context, req wire.Request, reply any) error {
+func (m *Machine) call(ctx context.Context, req wire.Request, reply any) error {
 	s, err := m.open(ctx, req)
 	if err != nil {
 		return err
@@ -144,27 +139,27 @@ func (m *machine) call(ctx context.Context, req wire.Request, reply any) error {
 }
 
 // ask makes a call that a sound guest answers at once.
-func (m *machine) ask(ctx context.Context, req wire.Request, reply any) error {
-	ctx, cancel := m.within(ctx, callTimeout)
+func (m *Machine) ask(ctx context.Context, req wire.Request, reply any) error {
+	ctx, cancel := Within(ctx, Patience(m.Isolation, callTimeout))
 	defer cancel()
 	return m.call(ctx, req, reply)
 }
 
-func (m *machine) do(ctx context.Context, chore wire.Chore) error {
+func (m *Machine) Do(ctx context.Context, chore wire.Chore) error {
 	return m.ask(ctx, wire.Request{Do: chore}, &struct{}{})
 }
 
-func (m *machine) listen(ctx context.Context, ports []int) error {
+func (m *Machine) Listen(ctx context.Context, ports []int) error {
 	return m.ask(ctx, wire.Request{Listen: &wire.Listen{Ports: ports}}, &struct{}{})
 }
 
-func (m *machine) store(ctx context.Context, call wire.StoreCall) (reply wire.StoreReply, err error) {
+func (m *Machine) Datastore(ctx context.Context, call wire.StoreCall) (reply wire.StoreReply, err error) {
 	err = m.call(ctx, wire.Request{Store: &call}, &reply)
 	return reply, err
 }
 
-// run runs a command until it ends or ctx does. A writer's error stops it.
-func (m *machine) run(ctx context.Context, c wire.Command, stdout, stderr io.Writer) (exit wire.Exit, err error) {
+// Exec executes a command until it ends or ctx does. A writer's error stops it.
+func (m *Machine) Exec(ctx context.Context, c wire.Command, stdout, stderr io.Writer) (exit wire.Exit, err error) {
 	s, err := m.open(ctx, wire.Request{Run: &c})
 	if err != nil {
 		return exit, err
@@ -209,8 +204,8 @@ func Files(files map[string][]byte) Archive {
 	}
 }
 
-func (m *machine) unpack(ctx context.Context, u wire.Unpack, archive Archive) error {
-	ctx, cancel := m.within(ctx, transferTimeout)
+func (m *Machine) Unpack(ctx context.Context, u wire.Unpack, archive Archive) error {
+	ctx, cancel := Within(ctx, Patience(m.Isolation, transferTimeout))
 	defer cancel()
 	s, err := m.open(ctx, wire.Request{Unpack: &u})
 	if err != nil {
@@ -240,8 +235,8 @@ type File struct {
 	Truncated bool
 }
 
-func (m *machine) collect(ctx context.Context, globs []string) ([]File, error) {
-	ctx, cancel := m.within(ctx, transferTimeout)
+func (m *Machine) Collect(ctx context.Context, globs []string) ([]File, error) {
+	ctx, cancel := Within(ctx, Patience(m.Isolation, transferTimeout))
 	defer cancel()
 	s, err := m.open(ctx, wire.Request{Collect: &wire.Collect{Globs: globs}})
 	if err != nil {
@@ -264,8 +259,8 @@ func (m *machine) collect(ctx context.Context, globs []string) ([]File, error) {
 	return nil, fmt.Errorf("the files are over the limit of %d files or %d MiB", MaxCollectedFiles, MaxCollectedBytes>>20)
 }
 
-// dial connects to a port in the guest. The connection outlives ctx.
-func (m *machine) dial(ctx context.Context, port int) (net.Conn, error) {
+// Dial connects to a port in the guest. The connection outlives ctx.
+func (m *Machine) Dial(ctx context.Context, port int) (net.Conn, error) {
 	s, err := m.open(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
 	if err != nil {
 		return nil, err
@@ -278,7 +273,7 @@ func (m *machine) dial(ctx context.Context, port int) (net.Conn, error) {
 	return s, nil
 }
 
-// awaitPort waits until a port accepts, as long as ctx allows.
-func (m *machine) awaitPort(ctx context.Context, port int) error {
+// AwaitPort waits until a port accepts, as long as ctx allows.
+func (m *Machine) AwaitPort(ctx context.Context, port int) error {
 	return m.call(ctx, wire.Request{Dial: &wire.Dial{Port: port, Wait: true}}, &struct{}{})
 }

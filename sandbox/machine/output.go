@@ -1,4 +1,4 @@
-package sandbox
+package machine
 
 import (
 	"bytes"
@@ -19,14 +19,14 @@ const (
 	maxPieces = 5000
 )
 
-// tail keeps the end of a stream.
-type tail struct {
+// Tail keeps the end of a stream.
+type Tail struct {
 	mu   sync.Mutex
 	data []byte
 	cut  bool
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, p[max(0, len(p)-tailSize-1):]...)
@@ -37,7 +37,7 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // String leaves out a line that lost its start, which could be half a secret.
-func (t *tail) String() string {
+func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	data := t.data
@@ -47,9 +47,9 @@ func (t *tail) String() string {
 	return strings.ToValidUTF8(string(data), "\uFFFD")
 }
 
-// logStream reports one stream of a process in whole lines.
+// logStream emits one stream of a process in whole lines.
 type logStream struct {
-	tail
+	Tail
 	emit func(text string)
 	// partial is the last line so far. One goroutine at a time writes.
 	partial      []byte
@@ -62,11 +62,11 @@ func (l *logStream) Write(p []byte) (int, error) {
 	if len(l.partial) > 64<<10 {
 		end = len(l.partial)
 	}
-	l.report(end)
-	return l.tail.Write(p)
+	l.release(end)
+	return l.Tail.Write(p)
 }
 
-func (l *logStream) report(n int) {
+func (l *logStream) release(n int) {
 	full := func() bool { return l.size >= MaxLog || l.pieces >= maxPieces }
 	if n > 0 && !full() {
 		l.emit(strings.ToValidUTF8(string(l.partial[:n]), "\uFFFD"))
@@ -80,26 +80,26 @@ func (l *logStream) report(n int) {
 // LogCut is the last Output of a stream that went past its limit.
 const LogCut = "\n[certus: the rest of this output was not recorded]\n"
 
-// processLog is both streams of a process.
-type processLog struct{ stdout, stderr logStream }
+// Log is both streams of a process.
+type Log struct{ Stdout, Stderr logStream }
 
-func newProcessLog(name string, report func(lifecycle.Event)) *processLog {
+func NewLog(name string, emit func(lifecycle.Event)) *Log {
 	to := func(stream string) func(string) {
 		return func(text string) {
-			report(lifecycle.Event{Output: &lifecycle.Output{Process: name, Stream: stream, Text: text}})
+			emit(lifecycle.Event{Output: &lifecycle.Output{Process: name, Stream: stream, Text: text}})
 		}
 	}
-	return &processLog{logStream{emit: to("stdout")}, logStream{emit: to("stderr")}}
+	return &Log{logStream{emit: to("stdout")}, logStream{emit: to("stderr")}}
 }
 
-func (l *processLog) flush() {
-	l.stdout.report(len(l.stdout.partial))
-	l.stderr.report(len(l.stderr.partial))
+func (l *Log) Flush() {
+	l.Stdout.release(len(l.Stdout.partial))
+	l.Stderr.release(len(l.Stderr.partial))
 }
 
-// postmortem describes a process. Its exit is nil while it runs.
-func (l *processLog) postmortem(name, command string, line int, exit *wire.Exit) lifecycle.Postmortem {
-	p := lifecycle.Postmortem{Name: name, Command: command, Line: line, Stdout: l.stdout.String(), Stderr: l.stderr.String()}
+// Postmortem describes a process. Its exit is nil while it runs.
+func (l *Log) Postmortem(name, command string, line int, exit *wire.Exit) lifecycle.Postmortem {
+	p := lifecycle.Postmortem{Name: name, Command: command, Line: line, Stdout: l.Stdout.String(), Stderr: l.Stderr.String()}
 	if exit != nil {
 		if p.Signal = exit.Signal; exit.Signal == "" {
 			p.ExitCode = &exit.Code
@@ -108,7 +108,7 @@ func (l *processLog) postmortem(name, command string, line int, exit *wire.Exit)
 	return p
 }
 
-func describeExit(exit wire.Exit) string {
+func DescribeExit(exit wire.Exit) string {
 	if exit.Signal != "" {
 		return "was killed by " + exit.Signal
 	}

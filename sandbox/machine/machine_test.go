@@ -1,4 +1,4 @@
-package sandbox
+package machine
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 )
 
 // answering returns a machine whose agent sends the same bytes in answer to every call.
-func answering(t *testing.T, reply []byte) *machine {
+func answering(t *testing.T, reply []byte) *Machine {
 	settings := yamux.DefaultConfig()
 	settings.LogOutput = io.Discard
 	near, far := net.Pipe()
@@ -36,7 +36,7 @@ func answering(t *testing.T, reply []byte) *machine {
 			call.Close()
 		}
 	}()
-	return &machine{domain: &libvirt.Domain{Channel: near}, session: host}
+	return &Machine{Domain: &libvirt.Domain{Channel: near}, Session: host}
 }
 
 // FuzzAgentReplies checks that every call ends, whatever a guest answers: with
@@ -54,10 +54,10 @@ func FuzzAgentReplies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		m, ctx := answering(t, reply), t.Context()
 		var printed bytes.Buffer
-		_, runErr := m.run(ctx, wire.Command{}, &printed, &printed)
-		files, collectErr := m.collect(ctx, nil)
-		rows, storeErr := m.store(ctx, wire.StoreCall{})
-		for i, err := range []error{runErr, collectErr, storeErr, m.awaitPort(ctx, 1), m.do(ctx, wire.Ping)} {
+		_, execErr := m.Exec(ctx, wire.Command{}, &printed, &printed)
+		files, collectErr := m.Collect(ctx, nil)
+		rows, datastoreErr := m.Datastore(ctx, wire.StoreCall{})
+		for i, err := range []error{execErr, collectErr, datastoreErr, m.AwaitPort(ctx, 1), m.Do(ctx, wire.Ping)} {
 			if _, reported := errors.AsType[wire.RemoteError](err); err != nil && !reported && !errors.Is(err, ErrLost) {
 				t.Errorf("call %d: %v", i, err)
 			}

@@ -1,6 +1,6 @@
-// Package sandbox turns a repository's recipe into guests that are ready to be
-// driven. A Provider builds a World once, and each Twin is a fork of it.
-package sandbox
+// Package world turns a repository's recipe into a snapshot. A Provider builds a
+// World once, and each twin is a fork of it.
+package world
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -86,26 +85,6 @@ func (p *Provider) Collect(limit int64) (snapshot.Collection, error) {
 	return collection, errors.Join(reapErr, err)
 }
 
-// EmulationSlowdown multiplies every timeout under emulation, so that one
-// env.yaml serves both kinds of isolation.
-const EmulationSlowdown = 5
-
-// Limits on Certus's own operations in a guest, before any slowdown.
-const (
-	bootTimeout      = 30 * time.Second
-	callTimeout      = 30 * time.Second
-	transferTimeout  = 5 * time.Minute
-	datastoreTimeout = time.Minute
-	provisionTimeout = 30 * time.Minute
-)
-
-func patience(isolation lifecycle.Isolation, d time.Duration) time.Duration {
-	if isolation == lifecycle.Emulated {
-		return d * EmulationSlowdown
-	}
-	return d
-}
-
 // MaxDisk bounds each of a twin's disks, which a repository could otherwise size
 // to fill the host's.
 const MaxDisk = 64 << 30
@@ -118,9 +97,9 @@ func checkResources(r config.Resources) error {
 	}
 	switch half := config.Size(host.Totalram) * config.Size(host.Unit) / 2; {
 	case r.Memory > half:
-		return Blocked(lifecycle.InvalidEnv, 0, "resources.memory is %d MiB, and this host has room for two twins of %d MiB", r.Memory>>20, half>>20)
+		return lifecycle.Blocked(lifecycle.InvalidEnv, 0, "resources.memory is %d MiB, and this host has room for two twins of %d MiB", r.Memory>>20, half>>20)
 	case r.Disk > MaxDisk:
-		return Blocked(lifecycle.InvalidEnv, 0, "resources.disk is %d GiB, over the limit of %d GiB", r.Disk>>30, MaxDisk>>30)
+		return lifecycle.Blocked(lifecycle.InvalidEnv, 0, "resources.disk is %d GiB, over the limit of %d GiB", r.Disk>>30, MaxDisk>>30)
 	}
 	return nil
 }
