@@ -12,14 +12,14 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
-	"certus/engine/coverage"
+	"certus/engine/drive/coverage"
 	"certus/engine/findings/review"
 	"certus/engine/findings/twindiff"
 	"certus/engine/ledger"
 	"certus/engine/ledger/redact"
+	"certus/engine/oracle/tests"
 	"certus/engine/plan"
 	"certus/engine/record"
-	"certus/engine/suite"
 	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/world"
@@ -32,7 +32,7 @@ type proof struct {
 	req    Request
 	broker *ledger.Broker
 	world  *world.World
-	kit    coverage.Kit
+	kit    coverage.Meter
 
 	// idle names the optional services that neither twin could start.
 	idle      []string
@@ -71,7 +71,7 @@ func (e *Engine) Prove(ctx context.Context, req Request) (*Result, error) {
 		return nil, err
 	}
 	p.report(reviewed)
-	p.report(suite.Findings(p.broker.Run(), p.broker))
+	p.report(tests.Findings(p.broker.Run(), p.broker))
 	p.report(twindiff.Findings(p.broker.Run(), p.broker))
 
 	p.timings.TotalMS = time.Since(start).Milliseconds()
@@ -144,7 +144,7 @@ func (p *proof) run(ctx context.Context) error {
 	}
 	defer p.world.Close()
 	defer p.teardowns.Wait()
-	p.kit = coverage.NewKit(p.diff, p.env)
+	p.kit = coverage.NewMeter(p.diff, p.env, coverage.InGuest())
 
 	claims = slices.DeleteFunc(claims, func(c record.Claim) bool { return len(c.Plan) == 0 })
 	// With nothing to drive, whether the change still boots is worth knowing.

@@ -12,7 +12,7 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
-	"certus/engine/suite"
+	"certus/engine/plan/suite"
 )
 
 // subject is a change, with the files that say how to prove it.

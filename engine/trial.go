@@ -14,11 +14,10 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
-	"certus/engine/coverage"
 	"certus/engine/drive"
 	"certus/engine/findings/review"
+	"certus/engine/plan/suite"
 	"certus/engine/record"
-	"certus/engine/suite"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/machine"
 	"certus/sandbox/twin"
@@ -198,7 +197,7 @@ func (p *proof) collectCoverage(ctx context.Context, s *side) {
 	for _, f := range files {
 		contents[f.Path] = f.Data
 	}
-	p.broker.Append(record.Entry{Scope: s.scope, Coverage: new(coverage.Read(p.diff, p.env, contents))})
+	p.broker.Append(record.Entry{Scope: s.scope, Coverage: new(p.kit.Read(contents))})
 }
 
 // lint takes findings from the linters that the repository declares.

@@ -8,35 +8,20 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/engine/lang"
+	"certus/engine/lang/languages"
 	"certus/engine/record"
-)
-
-// Language says how a source file is parsed and measured.
-type Language string
-
-// The languages. JavaScript includes TypeScript and JSX.
-const (
-	Python     Language = "python"
-	JavaScript Language = "javascript"
-	Go         Language = "go"
-	Other      Language = "other"
 )
 
 // version is one side of a changed file. Only source has a language and text.
 type version struct {
 	path     string
 	kind     record.FileKind
-	language Language
+	language lang.Language
 	text     []byte
 }
 
-var (
-	pythonShebang = regexp.MustCompile(`^#!.*\b(python|pypy|uv run)`)
-	nodeShebang   = regexp.MustCompile(`^#!.*\bnode(js)?\b`)
-	// linterSettings are programs that only a linter or formatter ever runs.
-	linterSettings = regexp.MustCompile(`^((eslint|prettier|stylelint|commitlint)\.config|\.(eslint|prettier|stylelint)rc)\.[cm]?[jt]s$`)
-	proseName      = regexp.MustCompile(`(?i)^(readme|licen[cs]e|copying|notice|authors|contributors|contributing|changelog|changes|history|news|codeowners)([-_]\w+)?(\.txt)?$`)
-)
+var proseName = regexp.MustCompile(`(?i)^(readme|licen[cs]e|copying|notice|authors|contributors|contributing|changelog|changes|history|news|codeowners)([-_]\w+)?(\.txt)?$`)
 
 // classify goes by what a file is before where it lies, so a program under
 // docs/ is still source. What it cannot place is data, which is listed as
@@ -58,11 +43,11 @@ func classify(tree *Tree, name string, opts Options) (version, error) {
 		return v, nil
 	}
 
-	if linterSettings.MatchString(path.Base(name)) {
+	if languages.IsTooling(name) {
 		return v, nil
 	}
-	language := languageOf(name)
-	if language == "" && e.size > MaxReadBytes {
+	language := languages.Of(name)
+	if language == nil && e.size > MaxReadBytes {
 		return v, nil
 	}
 	text, err := tree.Read(name)
@@ -70,14 +55,18 @@ func classify(tree *Tree, name string, opts Options) (version, error) {
 		return v, err
 	}
 	switch {
-	case e.mode == modeSymlink && (language == "" || language == languageOf(string(text))):
+	case e.mode == modeSymlink && (language == nil || language == languages.Of(string(text))):
 		return v, nil
 	case e.mode == modeSymlink:
-		language = Other // the link makes source of a file that is not measured as such
-	case language == "":
-		language = scriptLanguage(name, e.mode, text)
+		language = languages.Other() // the link makes source of a file that is not measured as such
+	case language == nil:
+		language = languages.OfScript(text)
 	}
-	if language != "" {
+	isProgram := e.mode == modeExecutable && lang.Extension(name) == "" && !isProse(name) && !bytes.Contains(text, []byte{0})
+	if language == nil && isProgram {
+		language = languages.Other()
+	}
+	if language != nil {
 		return version{path: name, kind: record.SourceFile, language: language, text: text}, nil
 	}
 	if isProse(name) {
@@ -86,44 +75,10 @@ func classify(tree *Tree, name string, opts Options) (version, error) {
 	return v, nil
 }
 
-func extension(name string) string {
-	return strings.ToLower(strings.TrimPrefix(path.Ext(name), "."))
-}
-
-func languageOf(name string) Language {
-	switch extension(name) {
-	case "py", "pyw", "wsgi":
-		return Python
-	case "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx":
-		return JavaScript
-	case "go":
-		return Go
-	}
-	if _, known := commentSyntax(name); known {
-		return Other
-	}
-	return ""
-}
-
-// scriptLanguage recognises a program whose name does not give it away.
-func scriptLanguage(name, mode string, text []byte) Language {
-	switch {
-	case pythonShebang.Match(text):
-		return Python
-	case nodeShebang.Match(text):
-		return JavaScript
-	case bytes.HasPrefix(text, []byte("#!")), bytes.HasPrefix(text, []byte("<?php")):
-		return Other
-	case mode == modeExecutable && extension(name) == "" && !isProse(name) && !bytes.Contains(text, []byte{0}):
-		return Other
-	}
-	return ""
-}
-
 // isProse reports whether no program is expected to read the file.
 func isProse(name string) bool {
 	inDocs := strings.HasPrefix(name, "docs/") || strings.HasPrefix(name, "doc/")
-	switch extension(name) {
+	switch lang.Extension(name) {
 	case "md", "markdown", "rst", "adoc", "pyi":
 		return true
 	case "txt", "png", "jpg", "jpeg", "gif", "svg", "webp", "pdf":

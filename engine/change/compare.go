@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 
+	"certus/engine/lang"
+	"certus/engine/lang/languages"
+	"certus/engine/lang/outline"
+	"certus/engine/lang/probe"
 	"certus/engine/record"
 )
 
@@ -30,12 +34,8 @@ type Diff struct {
 
 // Source is a file of HEAD that holds changed nodes.
 type Source struct {
-	Path     string
-	Language Language
-	Text     []byte
-	// Sites[i] is where Change.Nodes[FirstNode+i] can be seen to run.
-	Sites     []Site
-	FirstNode int
+	probe.Source
+	Language lang.Language
 }
 
 // Compare finds the change from base to head, which share a Repo.
@@ -104,13 +104,17 @@ func (diff *Diff) add(ctx context.Context, d delta, e edit, opts Options) error 
 	// Text that was not this language's source before is all new as source,
 	// however little git sees changing.
 	if before.language != after.language {
-		before, e = version{}, edit{}
+		before, file.Added, file.Removed = version{language: after.language}, nil, nil
 	}
-	nodes, sites, err := changedNodes(ctx, before, after, e)
-	if err != nil || len(nodes) == 0 {
-		return err
+	nodes, sites := outline.Changed(before.outline(ctx), after.outline(ctx), file)
+	if ctx.Err() != nil || len(nodes) == 0 {
+		return ctx.Err()
 	}
-	diff.Sources = append(diff.Sources, Source{Path: d.path, Language: after.language, Text: after.text, Sites: sites, FirstNode: len(diff.Nodes)})
+	diff.Sources = append(diff.Sources, Source{probe.Source{Path: d.path, Text: after.text, Sites: sites, FirstNode: len(diff.Nodes)}, after.language})
 	diff.Nodes = append(diff.Nodes, nodes...)
 	return nil
+}
+
+func (v version) outline(ctx context.Context) *outline.Outline {
+	return languages.Statements(ctx, v.language, v.path, v.text)
 }

@@ -28,7 +28,6 @@ const (
 	MaxChangedFiles = 10_000
 	MaxPatchBytes   = 64 << 20
 	MaxNodes        = 100_000
-	MaxParsedBytes  = 2 << 20 // a larger source file has one node a line
 )
 
 // Errors that callers can tell apart with errors.Is.

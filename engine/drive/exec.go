@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"certus/config"
+	"certus/engine/lang"
+	"certus/engine/lang/languages"
 	"certus/engine/ledger/redact"
 	"certus/engine/record"
-	"certus/engine/suite"
 	"certus/sandbox/twin"
 	"certus/sandbox/wire"
 )
@@ -78,7 +79,7 @@ func (d *Driver) keepFiles(ctx context.Context, globs []string) (map[string]reco
 }
 
 func (d *Driver) runTests(ctx context.Context, id string, s config.TestsStep) (*record.TestRun, error) {
-	invocation := suite.Invoke(s, fmt.Sprint(wire.RunDisk, "/certus-tests-", len(d.steps)))
+	invocation := lang.Invoke(languages.Runner(s.Suite.Runner), s, fmt.Sprint(wire.RunDisk, "/certus-tests-", len(d.steps)))
 	if err := d.Twin.WriteFiles(ctx, invocation.Files); err != nil {
 		return nil, err
 	}

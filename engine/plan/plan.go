@@ -10,8 +10,8 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
+	"certus/engine/plan/suite"
 	"certus/engine/record"
-	"certus/engine/suite"
 )
 
 // MaxFiles is the number of claim files that a commit may have.

@@ -11,8 +11,8 @@ import (
 	"certus/engine/change"
 	"certus/engine/change/changetest"
 	"certus/engine/plan"
+	"certus/engine/plan/suite"
 	"certus/engine/record"
-	"certus/engine/suite"
 	"certus/engine/verdict/debt"
 )
 

@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"certus/config"
+	"certus/engine/lang/languages"
+	"certus/engine/plan/suite"
 	"certus/engine/record"
-	"certus/engine/suite"
 )
 
 // fromTests returns the claim of the tests that the change adds or edits, and the guard of BASE's own.
@@ -35,7 +36,7 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 			own.Plan = append(own.Plan, testsStep(sel.Step, s, files))
 			changed.Suites = append(changed.Suites, sel.SuiteSelection)
 		}
-		if s.Runner == config.JUnit || slices.ContainsFunc(in.Diff.Base.Paths(), func(name string) bool { return suite.Owns(s, name) }) {
+		if languages.Runner(s.Runner).Traits().Vague || slices.ContainsFunc(in.Diff.Base.Paths(), func(name string) bool { return suite.Owns(s, name) }) {
 			guard.Plan = append(guard.Plan, testsStep(sel.Step, s, suite.GuardFiles(s, in.Diff)))
 			guard.Obligations = append(guard.Obligations, record.Obligation{
 				Obligation: config.Obligation{ID: id, Statement: fmt.Sprintf("The %s tests that pass on BASE still pass", s.Runner), Line: s.Line},
@@ -99,7 +100,7 @@ func firstEdited(changed record.TestSelection) (path string, line int) {
 func hasNeighbours(changed record.TestSelection) bool {
 	for _, s := range changed.Suites {
 		for _, f := range s.Files {
-			if s.Runner == config.GoTest || s.Runner == config.JUnit || f.Rest == record.Untouched ||
+			if runner := languages.Runner(s.Runner).Traits(); runner.ByFolder || runner.Vague || f.Rest == record.Untouched ||
 				slices.ContainsFunc(f.Tests, func(t record.DeclaredTest) bool { return t.Touch == record.Untouched }) {
 				return true
 			}

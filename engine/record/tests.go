@@ -1,5 +1,9 @@
 package record
 
+import (
+	"slices"
+)
+
 // TestRole says what an obligation asks of a test runner's report.
 type TestRole string
 
@@ -78,4 +82,15 @@ type TestRun struct {
 	Reports map[string]Blob `json:"reports,omitempty"`
 	// Idle names the optional services that started on neither twin.
 	Idle []string `json:"idle,omitempty"`
+}
+
+// Stronger returns the touch that reaches further.
+func (t Touch) Stronger(other Touch) Touch {
+	order := []Touch{Untouched, Affected, Unplaced, Edited}
+	return order[max(slices.Index(order, t), slices.Index(order, other), 0)]
+}
+
+// Touched reports whether the change reaches any test of the file.
+func (f TestFileChange) Touched() bool {
+	return f.Rest != Untouched || slices.ContainsFunc(f.Tests, func(t DeclaredTest) bool { return t.Touch != Untouched })
 }

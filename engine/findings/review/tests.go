@@ -8,22 +8,20 @@ import (
 	"slices"
 	"strings"
 
+	"certus/engine/lang"
+	"certus/engine/lang/languages"
 	"certus/engine/record"
 )
 
-var (
-	testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/|(^|/)test[^/]*\.py$|[._-](test|spec)\.\w+$`)
-	testCode = regexp.MustCompile(`\.(py|go|[cm]?[jt]sx?)$`)
+var testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/|(^|/)test[^/]*\.py$|[._-](test|spec)\.\w+$`)
 
-	declaration = regexp.MustCompile(`^\s*(?:async )?def (test\w*)\(|^func (?:\([^)]*\) )?((?:Test|Fuzz)\w+)\(|` +
-		`^\s*(?:await )?(?:t\.)?[xf]?(?:it|test)(?:\.(?:only|skip|concurrent|serial|failing))?\(\s*(?:"((?:[^"\\]|\\.)+)"|'((?:[^'\\]|\\.)+)'|` + "`([^`]+)`)")
-	assertion = regexp.MustCompile(`^(?:await )?(?:assert\b|self\.assert\w+\(|with (?:pytest\.(?:raises|warns)|self\.assert\w+)\(|expect\(|` +
-		`require\.[A-Z]|t\.(?:Error|Fatal|assert\.))`)
-	// Only skips with no condition count. In Go that is one in the function's own block.
-	skip = regexp.MustCompile(`^\s*(?:@|pytestmark = )(?:(?:pytest\.)?mark\.|unittest\.)?skip(?:\(|$|[iI]f\(True\b)|^\tt\.Skip(?:f|Now)?\(|` +
-		`^\s*(?:(?:it|test|describe|suite|context)\.skip(?:\.each)?|xit|xtest|xdescribe)\(\s*["'\x60\[]|^\s*(?:it|test|describe|suite)\(.*\{\s*skip: (?:true|["'])`)
-	focus = regexp.MustCompile(`^\s*(?:(?:it|test|describe|suite|context)\.only(?:\.each)?\(|(?:fit|fdescribe)\(\s*["'\x60])|^\s*(?:it|test|describe|suite)\(.*\{\s*only: true`)
-)
+// idioms returns nil for a file whose tests cannot be read.
+func (f *file) idioms() *lang.Idioms {
+	if l := languages.Of(f.name()); l != nil {
+		return l.Traits().Idioms
+	}
+	return nil
+}
 
 func (f *file) isTest() bool { return f.Kind == record.TestFile || testPath.MatchString(f.name()) }
 
@@ -37,7 +35,7 @@ type test struct {
 
 func (t test) assertions() (count int) {
 	for _, s := range t.body {
-		if assertion.MatchString(s.text) {
+		if s.asserts {
 			count++
 		}
 	}
@@ -45,8 +43,9 @@ func (t test) assertions() (count int) {
 }
 
 type statement struct {
-	line int
-	text string
+	line    int
+	text    string
+	asserts bool
 }
 
 func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
@@ -60,11 +59,11 @@ func code(line string) string {
 	return strings.TrimRight(strings.ReplaceAll(strings.TrimSpace(line), "'", `"`), ";,")
 }
 
-func findTests(lines []string) (tests []test) {
+func findTests(idioms *lang.Idioms, lines []string) (tests []test) {
 	depth := -1 // of the open test's declaration
 	for i, line := range lines {
 		text := code(line)
-		if match := declaration.FindStringSubmatch(line); match != nil {
+		if match := idioms.Declaration.FindStringSubmatch(line); match != nil {
 			tests, depth = append(tests, test{name: cmp.Or(match[1:]...), line: i + 1}), indentation(line)
 			continue
 		}
@@ -72,7 +71,7 @@ func findTests(lines []string) (tests []test) {
 		case depth < 0 || text == "" || isComment(text):
 		case indentation(line) > depth:
 			last := &tests[len(tests)-1]
-			last.body = append(last.body, statement{i + 1, text})
+			last.body = append(last.body, statement{i + 1, text, idioms.Assertion.MatchString(text)})
 		case !strings.HasPrefix(text, ")"): // which ends a signature of several lines
 			depth = -1
 		}
@@ -123,10 +122,10 @@ func (r *reviewer) tests() {
 	var files []versions
 	moved := movement{map[string]int{}, map[string]int{}, map[string]int{}, map[string]bool{}}
 	for _, f := range r.files {
-		if !f.isTest() || !testCode.MatchString(f.name()) || strings.Contains("/"+f.name(), "/testdata/") {
+		if !f.isTest() || f.idioms() == nil || strings.Contains("/"+f.name(), "/testdata/") {
 			continue
 		}
-		v := versions{f, findTests(f.before), findTests(f.after)}
+		v := versions{f, findTests(f.idioms(), f.before), findTests(f.idioms(), f.after)}
 		files = append(files, v)
 		for _, line := range f.added() {
 			if text := code(line); !isComment(text) {
@@ -152,9 +151,10 @@ func (r *reviewer) tests() {
 }
 
 func (r *reviewer) disabledTests(f *file, moved movement) {
+	idioms := f.idioms()
 	for n, line := range f.added() {
-		switch skips := skip.MatchString(line); {
-		case !skips && !focus.MatchString(line):
+		switch skips := idioms.Skip.MatchString(line); {
+		case !skips && (idioms.Focus == nil || !idioms.Focus.MatchString(line)):
 		case moved.removed[code(line)] > 0:
 			moved.removed[code(line)]--
 		case skips:
@@ -210,7 +210,7 @@ func absorbed(f *file, gone, after []test, moved movement) bool {
 	}
 	for _, t := range after {
 		for _, s := range t.body {
-			if !covers(f.Added, t.line) && covers(f.Added, s.line) && moved.removed[s.text] == 0 && assertion.MatchString(s.text) {
+			if !covers(f.Added, t.line) && covers(f.Added, s.line) && moved.removed[s.text] == 0 && s.asserts {
 				gained++
 			}
 		}
@@ -233,7 +233,7 @@ func (r *reviewer) removedAssertions(f *file, before, after []test, moved moveme
 			continue
 		}
 		lost := slices.DeleteFunc(slices.Clone(old.body), func(s statement) bool {
-			return !covers(f.Removed, s.line) || moved.added[s.text] > 0 || !assertion.MatchString(s.text)
+			return !covers(f.Removed, s.line) || moved.added[s.text] > 0 || !s.asserts
 		})
 		removed := slices.DeleteFunc(slices.Clone(old.body), func(s statement) bool { return !covers(f.Removed, s.line) })
 		if len(lost) > 0 && !moved.reworked(removed) && r.counts["assertion-removed"] < MaxPerRule {

@@ -15,8 +15,8 @@ import (
 	"certus/engine/oracle/admit"
 	"certus/engine/oracle/builtin"
 	"certus/engine/oracle/observe"
+	"certus/engine/oracle/tests"
 	"certus/engine/record"
-	"certus/engine/suite"
 )
 
 // Any program that can start a cage can be one, test binaries included.
@@ -84,7 +84,7 @@ func perform(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 		switch o := task.Oracle; o.Language {
 		case record.LanguageTests:
 			for _, t := range job.Trials {
-				base, head := suite.Read(task.Obligation, &record.Trial{Base: record.Twin{Steps: t.Base}, Head: record.Twin{Steps: t.Head}}, blobs)
+				base, head := tests.Read(task.Obligation, &record.Trial{Base: record.Twin{Steps: t.Base}, Head: record.Twin{Steps: t.Head}}, blobs)
 				r.Readings = append(r.Readings, builtin.Readings{Base: base, Head: head})
 			}
 		case record.LanguageGo, record.LanguagePython:

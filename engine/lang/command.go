@@ -1,0 +1,86 @@
+package lang
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"certus/config"
+	"certus/config/shell"
+)
+
+// Invocation is how to run a tests step.
+type Invocation struct {
+	// Run is a script for /bin/sh, and Dir its folder within the workspace.
+	Run, Dir string
+	Env      map[string]string
+	// Files are to be written first, and Reports collected afterwards. Both are absolute.
+	Files   map[string][]byte
+	Reports []string
+}
+
+// Invoke says how to run a step so that it leaves a structured report. scratch
+// is an absolute folder, outside the workspace, that the command may write to.
+//
+// The report's first line is the workspace's real path, against which the
+// runner's file names are resolved. The rest is the runner's own format.
+func Invoke(runner Runner, step config.TestsStep, scratch string) Invocation {
+	s := step.Suite
+	c := Command{Suite: s, Scratch: scratch, Raw: path.Join(scratch, "raw"), files: map[string][]byte{}}
+	for _, name := range step.Files {
+		inner, _ := Within(s.Dir, name)
+		c.Targets = append(c.Targets, "./"+inner)
+	}
+	report := path.Join(scratch, "report")
+	return Invocation{
+		Run: fmt.Sprintf("mkdir -p %[1]s && : >%[2]s && (cd %[3]s && pwd -P) >%[4]s || exit 125\n(\n%[5]s\n)\nstatus=$?\ncat %[2]s >>%[4]s\nexit $status\n",
+			shell.Quote(scratch), shell.Quote(c.Raw), Ancestors(s.Dir)[0], shell.Quote(report), runner.Script(c)),
+		Dir: s.Dir, Env: maps.Clone(s.Env), Files: c.files, Reports: []string{report},
+	}
+}
+
+// Command builds one runner's command line. The runner writes to Raw.
+type Command struct {
+	Suite        config.Suite
+	Scratch, Raw string
+	// Targets are the files to run, from the suite's folder, or none for all.
+	Targets []string
+	files   map[string][]byte
+}
+
+// Add has a file written before the command runs, and returns its path.
+func (c Command) Add(name string, content []byte) string {
+	name = path.Join(c.Scratch, name)
+	c.files[name] = content
+	return name
+}
+
+var npmScript = regexp.MustCompile(`\bnpm (test|t|run|run-script)\b[^;&|\n]*$`)
+
+// Line is the suite's own command, or else the usual one, with arguments added.
+func (c Command) Line(usual string, args ...string) string {
+	run := strings.TrimSpace(c.Suite.Run)
+	if run == "" {
+		run = usual
+	} else if npm := npmScript.FindString(run); npm != "" && !slices.Contains(strings.Fields(npm), "--") {
+		run += " --"
+	}
+	for _, arg := range args {
+		run += " " + shell.Quote(arg)
+	}
+	return run
+}
+
+// Ancestors lists the ways from dir to each folder above it, the workspace first and itself last.
+func Ancestors(dir string) []string {
+	ways := []string{"."}
+	if dir != "" {
+		for range strings.SplitSeq(dir, "/") {
+			ways = slices.Insert(ways, 0, path.Join(ways[0], ".."))
+		}
+	}
+	return ways
+}

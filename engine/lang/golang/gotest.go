@@ -1,0 +1,139 @@
+package golang
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"certus/config"
+	"certus/config/shell"
+	"certus/engine/lang"
+	"certus/engine/lang/result"
+	"certus/engine/record"
+)
+
+type goTest struct{}
+
+func (goTest) Traits() lang.RunnerTraits {
+	return lang.RunnerTraits{
+		Name: config.GoTest, Match: []string{"**/*_test.go"}, ByFolder: true, Package: "golang-go",
+		// Since Go 1.20 the standard library is compiled on first use, as the module's dependencies always were.
+		Warm: `printf 'package warm\nimport (_ "encoding/csv"; _ "encoding/json"; _ "net"; _ "os/exec"; _ "text/template"; "testing")\nfunc TestWarm(*testing.T) {}\n' >warm_test.go && ` +
+			`go test -json -vet=off warm_test.go; cd "$suite" && ` +
+			`for module in $(go list -m -f '{{if not (or .Main .Indirect)}}{{.Path}}{{end}}' all); do go build "$module"; done`,
+	}
+}
+
+func (goTest) Script(c lang.Command) string {
+	packages := []string{"./..."}
+	if len(c.Targets) > 0 {
+		packages = nil
+		for _, target := range c.Targets {
+			packages = append(packages, "./"+path.Dir(target))
+		}
+		packages = slices.Compact(slices.Sorted(slices.Values(packages)))
+	}
+	// A complaint from vet would read as code that does not compile.
+	args := append([]string{"-json", "-count=1", "-vet=off", "-timeout=0"}, packages...)
+	return c.Line("go test", args...) + " >" + shell.Quote(c.Raw)
+}
+
+// goEvent is a line of `go test -json`.
+type goEvent struct {
+	Action, Package, Test, Output string
+	// ImportPath and FailedBuild come from Go 1.24 and later.
+	ImportPath, FailedBuild string
+}
+
+// unbuilt is how Go before 1.24 says, in the midst of its JSON, that a package did not compile.
+var unbuilt = regexp.MustCompile(`^FAIL\s+(\S+) \[(?:build|setup) failed\]`)
+
+// packageState follows one package's events.
+type packageState struct {
+	// running holds what each unfinished test first printed.
+	running  map[string]string
+	failures int
+	panicked string
+	ended    bool
+}
+
+// Parse implements lang.Runner.
+func (goTest) Parse(r *result.Set, body string, sel record.SuiteSelection) error {
+	packages, compiler := map[string]*packageState{}, map[string]string{}
+	for line := range strings.Lines(body) {
+		var e goEvent
+		if match := unbuilt.FindStringSubmatch(line); match != nil {
+			e = goEvent{Action: "fail", Package: match[1], FailedBuild: match[1]}
+		} else if !strings.HasPrefix(line, "{") {
+			continue // printed by the suite's own command
+		} else if err := json.Unmarshal([]byte(line), &e); err != nil {
+			return result.Malformed(err)
+		}
+		if e.Package == "" {
+			if !strings.HasPrefix(e.Output, "#") {
+				compiler[e.ImportPath] = cmp.Or(compiler[e.ImportPath], e.Output)
+			}
+			continue
+		}
+		if packages[e.Package] == nil {
+			packages[e.Package] = &packageState{running: map[string]string{}}
+		}
+		unit := goFolder(sel.Modules, e.Package)
+		if e.FailedBuild != "" || e.Test == "" && unbuilt.MatchString(e.Output) {
+			r.Mark(unit, result.Unloaded, cmp.Or(compiler[e.FailedBuild], "it does not compile"))
+			packages[e.Package].ended = true
+		} else {
+			addGoEvent(r, packages[e.Package], unit, e)
+		}
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(packages)), func(p *packageState) bool { return !p.ended }) {
+		return result.ErrUnfinished
+	}
+	return nil
+}
+
+func addGoEvent(r *result.Set, p *packageState, unit string, e goEvent) {
+	end, ends := map[string]result.Outcome{"pass": result.Passed, "fail": result.Failed, "skip": result.Skipped}[e.Action]
+	switch said, running := p.running[e.Test]; {
+	case e.Action == "run":
+		p.running[e.Test] = ""
+	case e.Action == "output" && strings.HasPrefix(e.Output, "panic: "):
+		p.panicked = e.Output
+	case e.Action == "output" && running && said == "" && !goFraming.MatchString(e.Output):
+		p.running[e.Test] = e.Output
+	case ends && e.Test != "":
+		delete(p.running, e.Test)
+		c := result.Case{Name: e.Test, Unit: unit, Titles: strings.Split(e.Test, "/"), Outcome: end}
+		if unit != "." {
+			c.Name = unit + "." + e.Test
+		}
+		if end == result.Failed {
+			c.Message = cmp.Or(said, p.panicked)
+			p.failures++
+		}
+		r.Add(c)
+	case ends:
+		p.ended = true
+		// A panic fails its test, and keeps the later ones from running.
+		if len(p.running) > 0 || end == result.Failed && (p.failures == 0 || p.panicked != "") {
+			r.Mark(unit, result.Crashed, cmp.Or(p.panicked, "its process ended before its tests did"))
+		}
+		r.Mark(unit, result.Loaded, "")
+	}
+}
+
+var goFraming = regexp.MustCompile(`^\s*(===|---) [A-Z]+`)
+
+// goFolder finds a package's folder through the innermost module that holds it.
+func goFolder(modules map[string]string, importPath string) string {
+	for module := importPath; module != "." && module != "/"; module = path.Dir(module) {
+		if dir, ok := modules[module]; ok {
+			return path.Join(dir, strings.TrimPrefix(importPath, module))
+		}
+	}
+	return importPath
+}

@@ -1,0 +1,112 @@
+package javascript
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"certus/config"
+	"certus/config/shell"
+	"certus/engine/lang"
+	"certus/engine/lang/result"
+	"certus/engine/record"
+)
+
+// testTimeoutMS replaces the five seconds that Jest and Vitest give a test,
+// which a slow guest would pass with nothing wrong.
+const testTimeoutMS = 120_000
+
+const (
+	titleSeparator = " > "
+	warmPrograms   = `PATH="$suite/node_modules/.bin:$root/node_modules/.bin:$PATH" `
+)
+
+type (
+	node struct{}
+	jest struct{}
+	// vitest writes the report that Jest does.
+	vitest struct{ jest }
+)
+
+func (node) Traits() lang.RunnerTraits {
+	return lang.RunnerTraits{
+		Name: config.NodeTest, Match: []string{"**/*{.,-,_}test." + script, "**/test-*." + script, "**/test." + script, "test/**/*." + script},
+		Package: "nodejs", Warm: `echo 'require("node:test")("warm", () => {})' >warm.test.js && node --test`,
+	}
+}
+
+func (node) Script(c lang.Command) string {
+	args := []string{
+		"--require=" + c.Add("probe.cjs", nodeProbe),
+		"--test-reporter=spec", "--test-reporter-destination=stdout",
+		"--test-reporter=" + c.Add("reporter.cjs", nodeReporter), "--test-reporter-destination=" + c.Raw,
+	}
+	// The guard names the files of both twins, and Node refuses one that is missing.
+	// The list goes in a file, since it may pass Linux's limit on one argument.
+	var present bytes.Buffer
+	for _, target := range c.Targets {
+		fmt.Fprintf(&present, "[ ! -f %s ] || set -- \"$@\" %[1]s\n", shell.Quote(target))
+	}
+	return localPrograms(c) + "set --\n. " + shell.Quote(c.Add("targets.sh", present.Bytes())) + "\n" + c.Line("node --test", args...) + ` "$@"`
+}
+
+func (node) Parse(r *result.Set, report string, _ record.SuiteSelection) error {
+	return r.ParseEvents(report, titleSeparator)
+}
+
+// Finds knows that Node before 22 finds no TypeScript.
+func (node) Finds(s config.Suite, files []string) bool {
+	return len(s.Match) == 0 && !slices.ContainsFunc(files, func(name string) bool { return !strings.HasSuffix(name, "js") })
+}
+
+func (jest) Traits() lang.RunnerTraits {
+	return lang.RunnerTraits{
+		Name: config.Jest, Match: []string{"**/*.{test,spec}." + script, "**/{test,spec}." + script, "**/__tests__/**/*." + script},
+		Package: "nodejs", Warm: `echo '{}' >package.json && echo 'test("warm", () => {})' >warm.test.js && ` + warmPrograms + `jest --watchman=false`,
+	}
+}
+
+func (jest) Script(c lang.Command) string {
+	args := append([]string{"--json", "--outputFile=" + c.Raw, "--ci", "--bail=0", "--watchAll=false", "--watchman=false"}, limits(c, "--coverage=false")...)
+	if len(c.Targets) > 0 {
+		args = append(append(args, "--runTestsByPath"), c.Targets...)
+	}
+	return localPrograms(c) + c.Line("jest", args...)
+}
+
+func (vitest) Traits() lang.RunnerTraits {
+	return lang.RunnerTraits{
+		Name: config.Vitest, Match: []string{"**/*.{test,spec}." + script},
+		Package: "nodejs", Warm: `echo 'test("warm", () => {})' >warm.test.js && ` + warmPrograms + `vitest run --globals`,
+	}
+}
+
+func (vitest) Script(c lang.Command) string {
+	args := append([]string{"--reporter=default", "--reporter=json", "--outputFile.json=" + c.Raw, "--bail=0"}, limits(c, "--coverage.enabled=false")...)
+	args = append(args, c.Targets...)
+	// Outside CI it would watch, and write the snapshots that it should be checking.
+	return "export CI=true\n" + localPrograms(c) + c.Line("vitest run", args...)
+}
+
+// limits lifts the limits that would fail a run for no test's fault: the time
+// of a test, and a coverage threshold meant for the whole suite.
+func limits(c lang.Command, noCoverage string) []string {
+	var args []string
+	if !strings.Contains(c.Suite.Run, "--testTimeout") {
+		args = append(args, fmt.Sprintf("--testTimeout=%d", testTimeoutMS))
+	}
+	if len(c.Suite.Coverage) == 0 && !strings.Contains(c.Suite.Run, "--coverage") {
+		args = append(args, noCoverage)
+	}
+	return args
+}
+
+// localPrograms finds installed programs as npx does, without its start-up time.
+func localPrograms(c lang.Command) string {
+	search := "$PATH"
+	for _, dir := range lang.Ancestors(c.Suite.Dir) {
+		search = "$PWD/" + dir + "/node_modules/.bin:" + search
+	}
+	return `export PATH="` + search + "\"\n"
+}

@@ -1,0 +1,133 @@
+// Package lang says what Certus needs of a programming language and of a test
+// runner. Each language is a folder below it, and languages lists them.
+package lang
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"certus/config"
+	"certus/engine/lang/outline"
+	"certus/engine/lang/probe"
+	"certus/engine/lang/result"
+	"certus/engine/lang/testfile"
+	"certus/engine/record"
+)
+
+// Language reads and instruments one family of source files. Its text is hostile.
+type Language interface {
+	Traits() Traits
+	// Statements outlines a source file, or returns nil if it cannot.
+	Statements(ctx context.Context, name string, text []byte) *outline.Outline
+	// Tests adds a test file's pieces to f, and reports whether it could parse them.
+	Tests(ctx context.Context, f *testfile.File, text []byte) bool
+	// Probe adds to a kit what watches the sources run.
+	Probe(kit *probe.Builder, sources []probe.Source)
+	Runners() []Runner
+}
+
+// Traits is what can be said of a language as data.
+type Traits struct {
+	// Comments has a key for each of its extensions, in lower case.
+	Comments map[string]outline.Comments
+	// Script matches the start of a program whose name does not give it away.
+	Script *regexp.Regexp
+	// Tooling matches the names of programs that only a linter or formatter runs.
+	Tooling *regexp.Regexp
+	// TestNames and Support glob its tests, and what they lean on, whichever runners are declared.
+	TestNames, Support []string
+	// Idioms is nil if the static review cannot read its tests.
+	Idioms *Idioms
+}
+
+// Idioms match single lines of a test file, so that they work on one that does not parse.
+type Idioms struct {
+	// Declaration captures a test's name. Skip is for skips with no condition. Focus may be nil.
+	Declaration, Assertion, Skip, Focus *regexp.Regexp
+}
+
+// Runner runs a suite of tests and reads what became of them.
+type Runner interface {
+	Traits() RunnerTraits
+	// Script returns the shell commands that leave the runner's report in c.Raw.
+	Script(c Command) string
+	// Parse adds a report's tests to r.
+	Parse(r *result.Set, report string, sel record.SuiteSelection) error
+}
+
+// RunnerTraits is what can be said of a runner as data.
+type RunnerTraits struct {
+	// Name is how env.yaml names it.
+	Name string
+	// Match globs the files that hold its tests.
+	Match []string
+	// Package is the Debian package that it needs. Warm runs one empty test in an
+	// empty folder, with the workspace in $root and the suite's folder in $suite.
+	Package, Warm string
+	// ByFolder says that it loads a folder's files as one.
+	ByFolder bool
+	// Vague says that its report may not say which file a test is in.
+	Vague bool
+}
+
+// Unit names what the runner loads as one with a file.
+func (t RunnerTraits) Unit(file string) string {
+	if t.ByFolder {
+		return path.Dir(file)
+	}
+	return file
+}
+
+// Builder is a Runner that reaches only part of a tree.
+type Builder interface {
+	// Modules gives the folder of each module, by the name that reports use.
+	Modules(s config.Suite, tree probe.Tree) map[string]string
+	// Reaches reports whether a file is in one of the suite's modules, and Builds whether its package is built.
+	Reaches(s config.Suite, tree probe.Tree, file string) bool
+	Builds(env *config.Env, s config.Suite, tree probe.Tree, file string) bool
+}
+
+// Finder is a Runner that may not find every file of a suite by itself.
+type Finder interface {
+	Finds(s config.Suite, files []string) bool
+}
+
+// Extension is a file's extension, in lower case and without its dot.
+func Extension(name string) string {
+	return strings.ToLower(strings.TrimPrefix(path.Ext(name), "."))
+}
+
+// Within returns name as seen from dir, and whether it lies there.
+func Within(dir, name string) (string, bool) {
+	if dir == "" || dir == "." {
+		return name, true
+	}
+	return strings.CutPrefix(name, dir+"/")
+}
+
+// Stem is a file's name up to its first dot.
+func Stem(file string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(path.Base(file), "."), ".")
+	return name
+}
+
+// ContainsWord reports whether word is in text, and is not part of a longer name there.
+func ContainsWord(text, word string) bool {
+	inName := func(r rune, _ int) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for from := 0; word != ""; {
+		i := strings.Index(text[from:], word)
+		if i < 0 {
+			break
+		}
+		from += i
+		if !inName(utf8.DecodeLastRuneInString(text[:from])) && !inName(utf8.DecodeRuneInString(text[from+len(word):])) {
+			return true
+		}
+		from++
+	}
+	return false
+}

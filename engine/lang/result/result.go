@@ -1,0 +1,163 @@
+// Package result holds what a test runner reported, in one form for all runners.
+package result
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Limits on what is read from a runner.
+const (
+	MaxCases   = 500_000
+	maxMessage = 200
+)
+
+// Outcome is what became of a test, or of a unit of tests.
+type Outcome string
+
+// The outcomes of a test, and then those of a unit.
+const (
+	Absent  Outcome = ""
+	Passed  Outcome = "passed"
+	Skipped Outcome = "skipped"
+	Failed  Outcome = "failed"
+	// Unstarted is a failure in a fixture or hook, before the test's own code.
+	Unstarted Outcome = "unstarted"
+
+	Loaded   Outcome = "loaded"
+	Unloaded Outcome = "unloaded"
+	Crashed  Outcome = "crashed"
+)
+
+// Failing reports whether a test ran and did not pass.
+func (r Outcome) Failing() bool { return r == Failed || r == Unstarted }
+
+// Case is one reported test.
+type Case struct {
+	// Name is the same on both twins, and unique in a report.
+	Name string
+	// Unit is the file or Go package that holds it. JUnit XML may not say.
+	Unit    string
+	Titles  []string
+	Outcome Outcome
+	Message string
+}
+
+// UnitState is how the loading and running of a file or package went.
+type UnitState struct {
+	Outcome Outcome
+	Message string
+}
+
+// Everything is the unit that stands for all of a suite.
+const Everything = ""
+
+// Set is one run of one suite, in the same form for every runner.
+type Set struct {
+	Rules  int
+	Root   string
+	Cases  []Case
+	ByName map[string]int
+	// seen counts the repeats of each name.
+	seen  map[string]int
+	Units map[string]UnitState
+	// Gap says why the report cannot be taken as the whole story.
+	Gap string
+}
+
+// StrictRules is the edition from which a Jest or Vitest hook is told from its
+// test, the guard minds files that only HEAD has, and no two tests share a name.
+const StrictRules = 1
+
+// New returns an empty set, to be filled by that edition of the rules.
+func New(rules int) *Set {
+	return &Set{Rules: rules, ByName: map[string]int{}, seen: map[string]int{}, Units: map[string]UnitState{}}
+}
+
+// Add records a test, numbering one whose name is taken.
+func (r *Set) Add(c Case) {
+	if len(r.Cases) >= MaxCases {
+		r.Gap = fmt.Sprintf("the report has over %d tests", MaxCases)
+		return
+	}
+	given := c.Name
+	if r.seen[given]++; r.seen[given] > 1 {
+		c.Name = fmt.Sprintf("%s #%d", given, r.seen[given])
+	}
+	// Another test may have been given that very name.
+	for r.Rules >= StrictRules && r.Outcome(c.Name) != Absent {
+		r.seen[given]++
+		c.Name = fmt.Sprintf("%s #%d", given, r.seen[given])
+	}
+	c.Message = Brief(c.Message)
+	r.ByName[c.Name] = len(r.Cases)
+	r.Cases = append(r.Cases, c)
+	r.Mark(c.Unit, Loaded, "")
+}
+
+// Mark records a unit's state. The first trouble stands.
+func (r *Set) Mark(unit string, state Outcome, message string) {
+	if old := r.Units[unit].Outcome; old == Absent || old == Loaded {
+		r.Units[unit] = UnitState{state, Brief(message)}
+	}
+}
+
+// Outcome is what became of the named test.
+func (r *Set) Outcome(name string) Outcome {
+	if i, ok := r.ByName[name]; ok {
+		return r.Cases[i].Outcome
+	}
+	return Absent
+}
+
+// Unit returns a unit's state, or that of a folder above it which did not load.
+func (r *Set) Unit(name string) UnitState {
+	if state, ok := r.Units[name]; ok {
+		return state
+	}
+	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+		if state := r.Units[dir]; state.Outcome == Unloaded && path.Ext(name) == ".py" {
+			return state
+		}
+	}
+	if state := r.Units[Everything]; state.Outcome == Unloaded {
+		return state
+	}
+	return UnitState{}
+}
+
+// Relative names a file of the workspace from its root.
+func (r *Set) Relative(file string) string {
+	if file == r.Root {
+		return Everything
+	}
+	return strings.TrimPrefix(file, r.Root+"/")
+}
+
+// Troubled reports whether anything in the report calls for a failing exit code.
+func (r *Set) Troubled() bool {
+	return slices.ContainsFunc(r.Cases, func(c Case) bool { return c.Outcome.Failing() }) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(r.Units)), func(u UnitState) bool { return u.Outcome != Loaded })
+}
+
+// ErrUnfinished is a report that ends before its tests did.
+var ErrUnfinished = errors.New("the runner stopped before the end of its tests")
+
+// Malformed words the error of a report that cannot be parsed.
+func Malformed(err error) error { return fmt.Errorf("the runner's report is malformed: %w", err) }
+
+var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
+// Brief makes one short line of a runner's message.
+func Brief(message string) string {
+	message = strings.Join(strings.Fields(colour.ReplaceAllString(message[:min(len(message), 10*maxMessage)], "")), " ")
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "…"
+	}
+	return strings.ToValidUTF8(message, "")
+}

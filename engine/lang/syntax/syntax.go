@@ -1,0 +1,120 @@
+// Package syntax is the one wrapper around tree-sitter.
+package syntax
+
+import (
+	"context"
+	"slices"
+	"unsafe"
+
+	sitter "github.com/tree-sitter/go-tree-sitter"
+)
+
+// MaxNesting bounds the recursion over a syntax tree.
+const MaxNesting = 2000
+
+// Node is a tree-sitter node, copied so that walking it costs no calls into C.
+type Node struct {
+	Kind, Field string
+	Text        string
+	Start       int
+	Line        int32
+	Named       bool
+	// Broken says that a syntax error is in it. The error itself may be of kind ERROR.
+	Broken   bool
+	Children []*Node
+}
+
+// Parse returns nil for text that it cannot make a tree of.
+func Parse(ctx context.Context, grammar unsafe.Pointer, text []byte) *Node {
+	parser := sitter.NewParser()
+	defer parser.Close()
+	if err := parser.SetLanguage(sitter.NewLanguage(grammar)); err != nil {
+		return nil
+	}
+	const chunk = 16 << 10 // the binding copies whatever it is handed, on every call
+	read := func(offset int, _ sitter.Point) []byte {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return text[min(offset, len(text)):min(offset+chunk, len(text))]
+	}
+	tree := parser.ParseWithOptions(read, nil, nil)
+	if tree == nil {
+		return nil
+	}
+	defer tree.Close()
+	cursor := tree.Walk()
+	defer cursor.Close()
+	return copyNode(cursor, string(text), 0)
+}
+
+func copyNode(cursor *sitter.TreeCursor, text string, depth int) *Node {
+	if depth > MaxNesting {
+		return nil
+	}
+	node := cursor.Node()
+	start, end := node.ByteRange()
+	n := &Node{
+		Kind: node.Kind(), Field: cursor.FieldName(), Text: text[start:end], Start: int(start),
+		Line: int32(node.StartPosition().Row) + 1, Named: node.IsNamed(), Broken: node.HasError(),
+	}
+	if !cursor.GotoFirstChild() {
+		return n
+	}
+	for more := true; more; more = cursor.GotoNextSibling() {
+		child := copyNode(cursor, text, depth+1)
+		if child == nil {
+			return nil
+		}
+		n.Children = append(n.Children, child)
+	}
+	cursor.GotoParent()
+	return n
+}
+
+// End is the offset after the node's last byte.
+func (n *Node) End() int { return n.Start + len(n.Text) }
+
+// Source is the node's text, or "" for no node.
+func (n *Node) Source() string {
+	if n == nil {
+		return ""
+	}
+	return n.Text
+}
+
+// IsComment reports whether the node means nothing to the program.
+func (n *Node) IsComment() bool {
+	return n.Kind == "comment" || n.Kind == "line_continuation" || n.Kind == "hash_bang_line"
+}
+
+// Child returns the first child with that field name or kind, or nil.
+func (n *Node) Child(name string) *Node {
+	for _, c := range n.Children {
+		if c.Field == name || c.Kind == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// In returns the child in that field, or nil.
+func (n *Node) In(field string) *Node {
+	if i := slices.IndexFunc(n.Children, func(c *Node) bool { return c.Field == field }); i >= 0 {
+		return n.Children[i]
+	}
+	return nil
+}
+
+// Code returns the children that are not comments. No node has none.
+func (n *Node) Code() []*Node {
+	if n == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(n.Children), (*Node).IsComment)
+}
+
+// Parts returns the children that are neither punctuation, keywords nor comments.
+func (n *Node) Parts() []*Node {
+	return slices.DeleteFunc(n.Code(), func(c *Node) bool { return !c.Named })
+}
