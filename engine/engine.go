@@ -30,6 +30,8 @@ type Options struct {
 	Sandbox     world.Options
 	// Assessor builds and runs oracles. The default has no model.
 	Assessor *oracle.Assessor
+	// Stage stands in for guests, in tests.
+	Stage func(Setting) Stage
 }
 
 // Engine proves changes, any number at once.
@@ -38,6 +40,7 @@ type Engine struct {
 	store    *ledger.Store
 	provider *world.Provider
 	assessor *oracle.Assessor
+	stage    func(Setting) Stage
 }
 
 // New returns an engine. It starts no hypervisor until a run needs one.
@@ -53,7 +56,7 @@ func New(o Options) (*Engine, error) {
 	if o.Assessor == nil {
 		o.Assessor = oracle.New(oracle.Options{Cache: o.Cache})
 	}
-	return &Engine{cmp.Or(o.Version, "dev"), store, provider, o.Assessor.WithGuests(throwaway.Guests{Provider: provider})}, nil
+	return &Engine{cmp.Or(o.Version, "dev"), store, provider, o.Assessor.WithGuests(throwaway.Guests{Provider: provider}), o.Stage}, nil
 }
 
 // Store is where the engine keeps its runs.

@@ -22,24 +22,15 @@ import (
 	"certus/engine/record"
 	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
-	"certus/sandbox/world"
 )
 
 // proof is one run while it is going.
 type proof struct {
 	*Engine
 	*subject
-	req    Request
-	broker *ledger.Broker
-	world  *world.World
-	kit    coverage.Meter
-
-	// idle names the optional services that neither twin could start.
-	idle      []string
-	trials    int
-	driven    bool
-	timings   record.Timings
-	teardowns sync.WaitGroup
+	req     Request
+	broker  *ledger.Broker
+	timings record.Timings
 }
 
 // Prove runs a change to its verdict. An error means that there is no verdict,
@@ -65,14 +56,14 @@ func (e *Engine) Prove(ctx context.Context, req Request) (*Result, error) {
 	var reviewed []record.Finding
 	var reviewing sync.WaitGroup
 	reviewing.Go(func() { reviewed = review.Review(p.diff) })
-	err = p.run(ctx)
+	err = p.try(ctx)
 	reviewing.Wait()
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	p.report(reviewed)
-	p.report(tests.Findings(p.broker.Run(), p.broker))
-	p.report(twindiff.Findings(p.broker.Run(), p.broker))
+	p.remark(reviewed)
+	p.remark(tests.Findings(p.broker.Run(), p.broker))
+	p.remark(twindiff.Findings(p.broker.Run(), p.broker))
 
 	p.timings.TotalMS = time.Since(start).Milliseconds()
 	v, err := p.broker.Seal(p.timings, func(run *record.Run) record.Verdict { return verdict.Judge(run, req.Rulings) })
@@ -110,7 +101,7 @@ func (p *proof) open(ctx context.Context, start time.Time) (err error) {
 	return nil
 }
 
-func (p *proof) report(findings []record.Finding) {
+func (p *proof) remark(findings []record.Finding) {
 	for _, f := range findings {
 		p.broker.Append(record.Entry{Finding: &f})
 	}
@@ -118,8 +109,8 @@ func (p *proof) report(findings []record.Finding) {
 
 func (p *proof) event(e lifecycle.Event) { p.broker.Append(record.Entry{Event: e}) }
 
-// run plans the claims and tries each.
-func (p *proof) run(ctx context.Context) error {
+// try plans the claims, opens a stage and does what the schedule says.
+func (p *proof) try(ctx context.Context) error {
 	if p.env == nil {
 		p.blockOnEnv()
 		return nil
@@ -128,51 +119,85 @@ func (p *proof) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.report(findings)
-	for _, c := range claims {
-		p.broker.Append(record.Entry{Claim: &c})
-	}
+	p.remark(findings)
+	so := &progress{read: map[round]int{}, spent: map[string]bool{}}
+	p.adopt(ctx, so, claims...)
+	so.bootFirst = slices.ContainsFunc(so.claims, p.mayIdleBase)
 
 	budget, cancel := withBudget(ctx, "run", p.policy.Budget.Run)
 	defer cancel()
-	if p.world, err = p.provider.World(budget, p.recipe(p.req, claims), p.event); err != nil {
-		if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok {
-			p.event(lifecycle.Event{BootFailure: failure})
-			return nil
-		}
+	if p.stage != nil {
+		return p.follow(ctx, budget, p.stage(Setting{p.env, p.diff, p.broker}), so)
+	}
+	w, err := p.provider.World(budget, p.recipe(p.req, claims), p.event)
+	if failure, ok := errors.AsType[*lifecycle.BootFailure](err); ok {
+		p.event(lifecycle.Event{BootFailure: failure})
+		return nil
+	} else if err != nil {
 		return err
 	}
-	defer p.world.Close()
-	defer p.teardowns.Wait()
-	p.kit = coverage.NewMeter(p.diff, p.env, coverage.InGuest())
-
-	claims = slices.DeleteFunc(claims, func(c record.Claim) bool { return len(c.Plan) == 0 })
-	// With nothing to drive, whether the change still boots is worth knowing.
-	if len(claims) == 0 || slices.ContainsFunc(claims, p.mayIdleBase) {
-		if driven, err := p.trial(budget, record.Claim{}, 1, len(claims) > 0); !driven {
-			return err
-		}
-	}
-	if err := p.tryEach(ctx, budget, claims); err != nil || !p.driven || budget.Err() != nil {
-		return err
-	}
-	drafts, err := p.assessor.Draft(ctx, p.broker, p.diff, p.env, verdict.Unproved(p.broker.Run()))
-	if err != nil {
-		return err
-	}
-	for _, c := range drafts {
-		p.broker.Append(record.Entry{Claim: &c})
-	}
-	return p.tryEach(ctx, budget, drafts)
+	stage := &guests{proof: p, world: w, meter: coverage.NewMeter(p.diff, p.env, coverage.InGuest())}
+	defer stage.close()
+	return p.follow(ctx, budget, stage, so)
 }
 
-func (p *proof) tryEach(ctx, budget context.Context, claims []record.Claim) error {
-	for i, c := range claims {
-		if err := p.try(ctx, budget, c, i < len(claims)-1); err != nil || !p.driven {
-			return err
+// adopt records claims, or their next rounds, and schedules those that can be run.
+func (p *proof) adopt(ctx context.Context, so *progress, claims ...record.Claim) {
+	for _, c := range claims {
+		p.broker.Append(record.Entry{Claim: &c})
+		if len(c.Plan) == 0 {
+			continue
+		}
+		if err := p.load(ctx, c.Control); err != nil {
+			p.remark([]record.Finding{{Rule: "debt-control", Level: record.Warning, Path: c.Path, Line: c.Line,
+				Message: "The commit on which this debt arose cannot be read, so it cannot be paid: " + err.Error()}})
+		} else if i := slices.IndexFunc(so.claims, func(old record.Claim) bool { return old.ID == c.ID }); i >= 0 {
+			so.claims[i] = c
+		} else {
+			so.claims = append(so.claims, c)
 		}
 	}
-	return nil
+}
+
+// follow does the schedule's tasks. The budget bounds twins only: what they
+// recorded is read even after it has run out.
+func (p *proof) follow(ctx, budget context.Context, stage Stage, so *progress) error {
+	budgets := map[string]context.Context{"": budget} // a trial that only boots has no claim
+	for {
+		so.run = p.broker.Run()
+		tasks := schedule(*so)
+		if len(tasks) == 0 {
+			return nil
+		}
+		var err error
+		var claims []record.Claim
+		switch next := tasks[0]; {
+		case next.trial != nil:
+			id := next.trial.claim.ID
+			if budgets[id] == nil {
+				bounded, cancel := withBudget(budget, "claim", p.policy.Budget.Claim)
+				defer cancel()
+				budgets[id] = bounded
+			}
+			more := slices.ContainsFunc(tasks[1:], func(t task) bool { return t.trial != nil })
+			err = p.perform(budgets[id], stage, next.trial, len(so.run.Trials)+1, more)
+			so.spent[id] = budgets[id].Err() != nil
+		case next.read != nil:
+			so.read[round{next.read.ID, next.read.Round}] = len(so.run.TrialsOf(*next.read))
+			var experiment *record.Claim
+			if experiment, err = p.assessor.Assess(ctx, p.broker, *next.read); experiment != nil {
+				claims = append(claims, *experiment)
+			}
+		default:
+			if so.drafted = true; budget.Err() == nil {
+				claims, err = p.assessor.Draft(ctx, p.broker, p.diff, p.env, verdict.Unproved(so.run))
+			}
+		}
+		if err := cmp.Or(err, p.broker.Err(), ctx.Err()); err != nil {
+			return err
+		}
+		p.adopt(ctx, so, claims...)
+	}
 }
 
 func (p *proof) blockOnEnv() {
@@ -180,7 +205,7 @@ func (p *proof) blockOnEnv() {
 	if problems, ok := errors.AsType[config.Problems](p.envErr); ok && len(problems) > 0 {
 		failure.Line = problems[0].Line
 		for _, problem := range problems[1:] {
-			p.report([]record.Finding{{Rule: "invalid-env", Level: record.Warning, Path: problem.File, Line: problem.Line, Message: problem.Message}})
+			p.remark([]record.Finding{{Rule: "invalid-env", Level: record.Warning, Path: problem.File, Line: problem.Line, Message: problem.Message}})
 		}
 	}
 	p.event(lifecycle.Event{BootFailure: failure})
@@ -188,34 +213,4 @@ func (p *proof) blockOnEnv() {
 
 func withBudget(ctx context.Context, of string, limit config.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, time.Duration(limit), fmt.Errorf("%w (%s for the %s)", lifecycle.ErrBudget, time.Duration(limit), of))
-}
-
-// try drives one claim through its repeats, and through any experiment that
-// synthesis asks for. The budget bounds guests only: what they recorded is read
-// even after it has run out.
-func (p *proof) try(ctx, budget context.Context, c record.Claim, more bool) error {
-	budget, cancel := withBudget(budget, "claim", p.policy.Budget.Claim)
-	defer cancel()
-	guard := !slices.ContainsFunc(c.Obligations, func(o record.Obligation) bool { return !o.Guard })
-	for repeat := 1; ; repeat++ {
-		last := repeat >= p.policy.Repeats
-		driven, err := p.trial(budget, c, repeat, more || !last && !guard)
-		if err := cmp.Or(err, p.broker.Err(), ctx.Err()); err != nil || !p.driven {
-			return err
-		}
-		last = last || !driven || budget.Err() != nil
-		if !last && (!guard || repeat > 1) {
-			continue
-		}
-		experiment, err := p.assessor.Assess(ctx, p.broker, c)
-		switch {
-		case err != nil:
-			return err
-		case experiment != nil:
-			c, repeat = *experiment, 0
-			p.broker.Append(record.Entry{Claim: &c})
-		case last || !verdict.TwinsDiffer(c, p.broker.Run().TrialsOf(c)[0]):
-			return nil
-		}
-	}
 }

@@ -13,7 +13,6 @@ import (
 	"certus/engine/plan/suite"
 	"certus/engine/record"
 	"certus/sandbox/machine"
-	"certus/sandbox/twin"
 	"certus/sandbox/world"
 )
 
@@ -68,29 +67,4 @@ func (s *subject) needsSetup(tree *change.Tree) bool {
 
 func archive(tree *change.Tree, paths []string) machine.Archive {
 	return func(ctx context.Context, w io.Writer) error { return tree.Tar(ctx, w, paths) }
-}
-
-// layers gives both twins the same operations: base's tree, one delta (empty
-// when own is base), and then what the plan needs of HEAD.
-func (s *subject) layers(c record.Claim, base, own *change.Tree, inputs map[string][]byte) []twin.Layer {
-	changed, removed := own.Delta(base)
-	layers := []twin.Layer{{Archive: archive(base, base.Paths())}, {Remove: removed, Archive: archive(own, changed)}}
-	if len(c.Overlay) > 0 {
-		overlay := replace(c.Overlay, s.diff.Head)
-		if own != s.diff.Head {
-			// A build that compiles HEAD's tests may fail on BASE for what the change adds.
-			overlay.Undo = new(replace(c.Overlay, own))
-		}
-		layers = append(layers, overlay)
-	}
-	if len(inputs) > 0 {
-		layers = append(layers, twin.Layer{Archive: machine.Files(inputs)})
-	}
-	return layers
-}
-
-// replace makes the paths as the tree has them.
-func replace(paths []string, tree *change.Tree) twin.Layer {
-	present := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !tree.Has(path) })
-	return twin.Layer{Remove: paths, Archive: archive(tree, present)}
 }

@@ -13,6 +13,7 @@ import (
 	"certus/config"
 	"certus/engine/change"
 	"certus/engine/plan/suite"
+	"certus/engine/record"
 )
 
 // subject is a change, with the files that say how to prove it.
@@ -21,6 +22,8 @@ type subject struct {
 	target *change.Tree
 	diff   *change.Diff
 	policy config.Policy
+	// trees holds those that a twin may get, by commit.
+	trees map[string]*change.Tree
 
 	envText []byte
 	// env is nil when envErr says why it could not be read.
@@ -55,7 +58,7 @@ func loadSubject(ctx context.Context, repo *change.Repo, req Request) (*subject,
 		return nil, err
 	}
 
-	s := &subject{repo: repo, target: target, envText: req.Env}
+	s := &subject{repo: repo, target: target, envText: req.Env, trees: map[string]*change.Tree{base.Commit: base, head.Commit: head}}
 	if err := cmp.Or(s.readEnv(req, base, head), s.readPolicy(req)); err != nil {
 		return nil, err
 	}
@@ -70,6 +73,14 @@ func loadSubject(ctx context.Context, repo *change.Repo, req Request) (*subject,
 		return nil, ErrSkipped
 	}
 	return s, nil
+}
+
+// load reads the tree of a commit that stands in for BASE, if one is named.
+func (s *subject) load(ctx context.Context, commit string) (err error) {
+	if commit != "" && s.trees[commit] == nil {
+		s.trees[commit], err = s.repo.Tree(ctx, commit)
+	}
+	return err
 }
 
 func (s *subject) readEnv(req Request, base, head *change.Tree) (err error) {
@@ -149,4 +160,14 @@ func (s *subject) newServices(base *change.Tree) []string {
 		return nil // Nothing shows that any service is new.
 	}
 	return slices.DeleteFunc(added, func(name string) bool { _, had := old.Services[name]; return had })
+}
+
+// mayIdleBase reports whether a claim gives BASE changed data or helpers that an
+// optional service may read. If they broke it on both twins it would be forgone,
+// so the twins must first start without them.
+func (s *subject) mayIdleBase(c record.Claim) bool {
+	optional := slices.ContainsFunc(s.env.StartOrder(), func(name string) bool { return s.env.Services[name].Optional })
+	return optional && slices.ContainsFunc(c.Overlay, func(name string) bool {
+		return s.diff.Head.Object(name) != s.diff.Base.Object(name) && !config.IsClaimFile(name) && name != config.EnvPath && !suite.HoldsTests(s.env, name)
+	})
 }

@@ -34,9 +34,6 @@ type Driver struct {
 	Env  *config.Env
 	// ReadFile gives a plan's input, or a file of HEAD.
 	ReadFile func(path string) ([]byte, error)
-	// Idle names the services that both twins lack. Any step but a suite of tests
-	// may depend on them.
-	Idle []string
 
 	// steps holds each step's last observation before redaction, to carry values from.
 	steps map[string]record.Entry
@@ -174,7 +171,7 @@ func (d *Driver) send(ctx context.Context, step config.Step, o *record.Observati
 	case config.SQL:
 		o.SQL, err = d.query(ctx, step.ID, *step.SQL)
 	case config.Tests:
-		o.Tests, err = d.runTests(ctx, step.ID, *step.Tests)
+		o.Tests, err = d.RunTests(ctx, d.Twin, fmt.Sprint(wire.RunDisk, "/certus-tests-", len(d.steps)), step)
 	case config.Browser, config.Assistant:
 		*o, err = d.interact(ctx, step)
 	}

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"certus/config"
-	"certus/engine/lang"
-	"certus/engine/lang/languages"
 	"certus/engine/ledger/redact"
 	"certus/engine/record"
 	"certus/sandbox/twin"
@@ -37,8 +35,8 @@ func (c *capture) Write(p []byte) (int, error) {
 }
 
 // output stores what a command printed. One that was stopped may have been cut anywhere.
-func (d *Driver) output(name string, c *capture, stopped error) record.Blob {
-	return d.put(name, "text/plain", c.data, c.truncated || stopped != nil)
+func (r *Recorder) output(name string, c *capture, stopped error) record.Blob {
+	return r.put(name, "text/plain", c.data, c.truncated || stopped != nil)
 }
 
 func (d *Driver) exec(ctx context.Context, id string, s config.ExecStep) (*record.ExecResult, error) {
@@ -64,32 +62,18 @@ func (d *Driver) exec(ctx context.Context, id string, s config.ExecStep) (*recor
 	for i, glob := range s.Files {
 		globs[i] = path.Join(wire.Workspace, glob)
 	}
-	result.Files, err = d.keepFiles(ctx, globs)
+	result.Files, err = d.keepFiles(ctx, d.Twin, globs)
 	return result, err
 }
 
-func (d *Driver) keepFiles(ctx context.Context, globs []string) (map[string]record.Blob, error) {
-	files, err := d.Twin.ReadFiles(ctx, globs)
+func (r *Recorder) keepFiles(ctx context.Context, shell Shell, globs []string) (map[string]record.Blob, error) {
+	files, err := shell.ReadFiles(ctx, globs)
 	kept := map[string]record.Blob{}
 	for _, f := range files {
 		name := strings.TrimPrefix(f.Path, wire.Workspace+"/")
-		kept[name] = d.put(name, http.DetectContentType(f.Data), f.Data, f.Truncated)
+		kept[name] = r.put(name, http.DetectContentType(f.Data), f.Data, f.Truncated)
 	}
 	return kept, err
-}
-
-func (d *Driver) runTests(ctx context.Context, id string, s config.TestsStep) (*record.TestRun, error) {
-	invocation := lang.Invoke(languages.Runner(s.Suite.Runner), s, fmt.Sprint(wire.RunDisk, "/certus-tests-", len(d.steps)))
-	if err := d.Twin.WriteFiles(ctx, invocation.Files); err != nil {
-		return nil, err
-	}
-	stdout, stderr := capture{lenient: true}, capture{lenient: true}
-	exit, err := d.Twin.Exec(ctx, twin.Command{As: "tests", Run: invocation.Run, Dir: invocation.Dir, Env: invocation.Env}, &stdout, &stderr)
-	run := &record.TestRun{ExitCode: exit.Code, Stdout: d.output(id+" stdout", &stdout, err), Stderr: d.output(id+" stderr", &stderr, err), Idle: d.Idle}
-	if err == nil {
-		run.Reports, err = d.keepFiles(ctx, invocation.Reports)
-	}
-	return run, err
 }
 
 // cast writes an asciicast v2 recording. It redacts before it cuts frames,

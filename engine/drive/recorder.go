@@ -32,6 +32,10 @@ const (
 // Recorder hands one twin's events to the broker, and keeps what the current
 // step has caused. It is safe for concurrent use.
 type Recorder struct {
+	// Idle names the services that both twins lack. Any step but a suite of tests
+	// may depend on them.
+	Idle []string
+
 	broker *ledger.Broker
 	scope  record.Scope
 	env    *config.Env

@@ -90,7 +90,7 @@ func (a *Assessor) Assess(ctx context.Context, broker Broker, claim record.Claim
 		s.claim = s.run.Claims[i]
 	}
 	s.trials = s.run.TrialsOf(s.claim)
-	first := slices.IndexFunc(s.trials, driven)
+	first := slices.IndexFunc(s.trials, (*record.Trial).Driven)
 	if first < 0 {
 		return nil, nil
 	}
@@ -133,10 +133,6 @@ func count(run *record.Run, match func(record.Entry) bool) (n int) {
 		}
 	}
 	return n
-}
-
-func driven(t *record.Trial) bool {
-	return t.Base.Reached(lifecycle.Driving) || t.Head.Reached(lifecycle.Driving)
 }
 
 func (s *assessment) record(result synth.Result) {

@@ -10,9 +10,7 @@ import (
 // blockedBy returns the failure that kept the whole run from being driven, or
 // nil, and says in words if the change brought it about.
 func blockedBy(run *record.Run) (failure *lifecycle.BootFailure, brokeBoot string) {
-	if slices.ContainsFunc(run.Trials, func(t *record.Trial) bool {
-		return t.Base.Reached(lifecycle.Driving) || t.Head.Reached(lifecycle.Driving)
-	}) {
+	if slices.ContainsFunc(run.Trials, (*record.Trial).Driven) {
 		return nil, ""
 	}
 	failure = run.BootFailure

@@ -1,0 +1,88 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"certus/engine"
+	"certus/engine/change/changetest"
+	"certus/engine/enginetest"
+)
+
+// pullRequest is a txtar archive. Its header gives the statuses that are right,
+// and text that the verdict's JSON must hold. Its files lie under base/ and change/.
+type pullRequest struct {
+	header string
+	files  files
+}
+
+var fileMarker = regexp.MustCompile(`(?m)^-- (.+) --\n`)
+
+func parsePullRequest(archive string) pullRequest {
+	bodies := fileMarker.Split(archive, -1)
+	pr := pullRequest{bodies[0], files{}}
+	for i, marker := range fileMarker.FindAllStringSubmatch(archive, -1) {
+		pr.files[marker[1]] = bodies[i+1]
+	}
+	return pr
+}
+
+func (pr pullRequest) under(folder string) files {
+	found := files{}
+	for name, text := range pr.files {
+		if inner, ok := strings.CutPrefix(name, folder); ok {
+			found[inner] = text
+		}
+	}
+	return found
+}
+
+func (pr pullRequest) fields(name string) (values []string) {
+	for line := range strings.Lines(pr.header) {
+		if value, ok := strings.CutPrefix(line, name+": "); ok {
+			values = append(values, strings.TrimSpace(value))
+		}
+	}
+	return values
+}
+
+// prove fails the test unless the verdict is right.
+func (pr pullRequest) prove(t *testing.T, e *engine.Engine) *engine.Result {
+	t.Helper()
+	repo := changetest.New(t)
+	target := repo.Commit(pr.under("base/"))
+	r := enginetest.Prove(t, e, engine.Request{Dir: repo.Dir, Target: target, Head: repo.Commit(pr.under("change/"))})
+	verdict := string(must(json.MarshalIndent(r.Verdict, "", " ")))
+	if !slices.Contains(strings.Fields(pr.fields("expect")[0]), string(r.Verdict.Status)) {
+		t.Fatalf("%s\ngot %s", pr.header, verdict)
+	}
+	for _, text := range pr.fields("mentions") {
+		wantText(t, "the verdict", verdict, text)
+	}
+	return r
+}
+
+func TestCases(t *testing.T) {
+	for _, name := range must(filepath.Glob("testdata/cases/*.txtar")) {
+		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			parsePullRequest(string(must(os.ReadFile(name)))).prove(t, enginetest.OnHost(t))
+		})
+	}
+}
+
+func TestSuitesAreProvedInGuests(t *testing.T) {
+	for _, name := range must(filepath.Glob("testdata/guests/*.txtar")) {
+		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
+			v := parsePullRequest(string(must(os.ReadFile(name)))).prove(t, enginetest.Engine(t)).Verdict
+			if len(v.Guards) != 1 || v.Guards[0].Result != "held" {
+				t.Errorf("the guards are %+v", v.Guards)
+			}
+		})
+	}
+}

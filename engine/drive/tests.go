@@ -1,0 +1,52 @@
+package drive
+
+import (
+	"context"
+	"io"
+
+	"certus/config"
+	"certus/engine/drive/coverage"
+	"certus/engine/lang"
+	"certus/engine/lang/languages"
+	"certus/engine/record"
+	"certus/sandbox/machine"
+	"certus/sandbox/twin"
+	"certus/sandbox/wire"
+)
+
+// Shell is all that running tests needs of a twin.
+type Shell interface {
+	Exec(ctx context.Context, c twin.Command, stdout, stderr io.Writer) (wire.Exit, error)
+	WriteFiles(ctx context.Context, files map[string][]byte) error
+	ReadFiles(ctx context.Context, globs []string) ([]machine.File, error)
+}
+
+// RunTests performs a tests step. The runner may write to the folder scratch.
+func (r *Recorder) RunTests(ctx context.Context, shell Shell, scratch string, step config.Step) (*record.TestRun, error) {
+	invocation := lang.Invoke(languages.Runner(step.Tests.Suite.Runner), *step.Tests, scratch)
+	if err := shell.WriteFiles(ctx, invocation.Files); err != nil {
+		return nil, err
+	}
+	stdout, stderr := capture{lenient: true}, capture{lenient: true}
+	exit, err := shell.Exec(ctx, twin.Command{As: "tests", Run: invocation.Run, Dir: invocation.Dir, Env: invocation.Env}, &stdout, &stderr)
+	ran := &record.TestRun{ExitCode: exit.Code, Stdout: r.output(step.ID+" stdout", &stdout, err), Stderr: r.output(step.ID+" stderr", &stderr, err), Idle: r.Idle}
+	if err == nil {
+		ran.Reports, err = r.keepFiles(ctx, shell, invocation.Reports)
+	}
+	return ran, err
+}
+
+// Measure records what has run of the change. It records nothing for a guest that
+// is lost, which leaves every changed node unproved by this trial.
+func (r *Recorder) Measure(ctx context.Context, shell Shell, meter coverage.Meter) {
+	files, err := shell.ReadFiles(ctx, meter.Collect)
+	if err != nil {
+		r.NoteLoss(err)
+		return
+	}
+	contents := map[string][]byte{}
+	for _, f := range files {
+		contents[f.Path] = f.Data
+	}
+	r.append(record.Entry{Coverage: new(meter.Read(contents))})
+}

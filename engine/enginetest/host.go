@@ -1,0 +1,161 @@
+package enginetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"certus/engine"
+	"certus/engine/drive"
+	"certus/engine/drive/coverage"
+	"certus/engine/lang/probe"
+	"certus/engine/record"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
+	"certus/sandbox/twin"
+	"certus/sandbox/wire"
+)
+
+// OnHost returns an engine whose twins are temporary folders of this machine. It
+// isolates nothing, so it is only for the repositories that tests write. It runs
+// build commands and suites, with the variables added, and starts no service.
+func OnHost(t testing.TB, variables ...string) *engine.Engine {
+	t.Helper()
+	e, err := engine.New(engine.Options{Data: t.TempDir(), Cache: t.TempDir(), Stage: func(s engine.Setting) engine.Stage { return host{s, variables} }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+type host struct {
+	engine.Setting
+	variables []string
+}
+
+func (h host) Perform(ctx context.Context, trial engine.Trial) (err error) {
+	for _, tw := range trial.Twins {
+		err = errors.Join(err, h.perform(ctx, trial, tw))
+	}
+	return err
+}
+
+func (h host) perform(ctx context.Context, trial engine.Trial, tw engine.Twin) error {
+	root, err := os.MkdirTemp("", "certus-host-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(root)
+	at := probe.Layout{Root: root, Work: root + "/work", Scratch: root + "/run"}
+	f := folder{at, coverage.NewMeter(h.Diff, h.Env, at), h.variables}
+	if err := f.checkOut(ctx, tw.Layers); err != nil {
+		return err
+	}
+	for _, c := range h.Env.Build {
+		if err := f.must(ctx, c.Run, nil); err != nil {
+			return err
+		}
+	}
+	scope := record.Scope{Trial: trial.Number, Side: tw.Side}
+	recorder := drive.NewRecorder(h.Broker, scope, h.Env)
+	for _, state := range []lifecycle.State{lifecycle.Ready, lifecycle.Driving} {
+		recorder.Event(lifecycle.Event{Transition: &lifecycle.Transition{To: state}})
+	}
+	for _, step := range trial.Plan {
+		if step.Tests == nil {
+			return fmt.Errorf("the step %s needs a guest", step.ID)
+		}
+		o := record.Observation{Step: step.ID, Attempt: 1, Boundary: step.Boundary()}
+		if o.Tests, err = recorder.RunTests(ctx, f, at.Scratch+"/"+step.ID, step); err != nil {
+			return err
+		}
+		h.Broker.Append(record.Entry{Scope: scope, Observation: &o})
+	}
+	if tw.Side == lifecycle.Head {
+		recorder.Measure(ctx, f, f.meter)
+	}
+	return nil
+}
+
+// folder is a twin.
+type folder struct {
+	at        probe.Layout
+	meter     coverage.Meter
+	variables []string
+}
+
+func (f folder) checkOut(ctx context.Context, layers []twin.Layer) error {
+	if err := errors.Join(os.Mkdir(f.at.Work, 0o755), os.Mkdir(f.at.Scratch, 0o755)); err != nil {
+		return err
+	}
+	for _, layer := range layers {
+		for _, name := range layer.Remove {
+			if err := os.RemoveAll(filepath.Join(f.at.Work, name)); err != nil {
+				return err
+			}
+		}
+		if err := f.must(ctx, "tar -x", layer.Archive); err != nil {
+			return err
+		}
+	}
+	return errors.Join(f.WriteFiles(ctx, f.meter.Files), f.must(ctx, f.meter.Prepare, nil))
+}
+
+func (f folder) must(ctx context.Context, script string, stdin machine.Archive) error {
+	var in, out strings.Builder
+	if stdin != nil {
+		if err := stdin(ctx, &in); err != nil {
+			return err
+		}
+	}
+	if exit, err := f.Exec(ctx, twin.Command{Run: script, Stdin: in.String()}, &out, &out); err != nil || exit.Code != 0 {
+		return errors.Join(fmt.Errorf("%s: %s", script, &out), err)
+	}
+	return nil
+}
+
+func (f folder) Exec(ctx context.Context, c twin.Command, stdout, stderr io.Writer) (wire.Exit, error) {
+	cache, _ := os.UserCacheDir()
+	// Debian's Python comes first, as in a guest. Go keeps this machine's build cache.
+	env := map[string]string{"PATH": "/usr/bin:" + os.Getenv("PATH"), "HOME": f.at.Root, "TMPDIR": f.at.Scratch, "CI": "true", "LANG": "C.UTF-8", "GOCACHE": cache + "/go-build"}
+	for _, v := range f.variables {
+		name, value, _ := strings.Cut(v, "=")
+		env[name] = value
+	}
+	maps.Copy(env, c.Env)
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", c.Run)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = filepath.Join(f.at.Work, c.Dir), strings.NewReader(c.Stdin), stdout, stderr
+	for name, value := range f.meter.Environ(env) {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return wire.Exit{}, err
+	}
+	return wire.Exit{Code: cmd.ProcessState.ExitCode()}, nil
+}
+
+// WriteFiles leaves the writing to tar: a program that this process had open
+// while another test forked could not be run.
+func (f folder) WriteFiles(ctx context.Context, files map[string][]byte) error {
+	return f.must(ctx, "tar -x --touch -C /", machine.Files(files))
+}
+
+func (f folder) ReadFiles(_ context.Context, globs []string) (files []machine.File, err error) {
+	for _, glob := range globs {
+		names, _ := doublestar.FilepathGlob(glob, doublestar.WithFilesOnly())
+		for _, name := range names {
+			data, readErr := os.ReadFile(name)
+			files, err = append(files, machine.File{Path: name, Data: data}), errors.Join(err, readErr)
+		}
+	}
+	return files, err
+}

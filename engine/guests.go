@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"certus/config"
+	"certus/engine/drive"
+	"certus/engine/drive/coverage"
+	"certus/engine/findings/review"
+	"certus/engine/record"
+	"certus/sandbox/lifecycle"
+	"certus/sandbox/machine"
+	"certus/sandbox/twin"
+	"certus/sandbox/wire"
+	"certus/sandbox/world"
+)
+
+// guests is the stage on which each twin is a fork of one world.
+type guests struct {
+	*proof
+	world *world.World
+	meter coverage.Meter
+	// idle names the optional services that neither twin could start.
+	idle      []string
+	linted    bool
+	teardowns sync.WaitGroup
+}
+
+func (g *guests) close() {
+	g.teardowns.Wait()
+	g.world.Close()
+}
+
+// side is one twin of a trial.
+type side struct {
+	drive.Driver
+	side         lifecycle.Side
+	provisioning *lifecycle.Provisioning
+	forkedAt     time.Time
+	stepTime     time.Duration
+}
+
+// together works on all the twins at once, and waits for each whatever the others do.
+func together(sides []*side, work func(*side) error) error {
+	var group errgroup.Group
+	for _, s := range sides {
+		group.Go(func() error { return work(s) })
+	}
+	return group.Wait()
+}
+
+// Perform implements Stage.
+func (g *guests) Perform(ctx context.Context, t Trial) error {
+	start := time.Now()
+	var sides []*side
+	for _, tw := range t.Twins {
+		sides = append(sides, g.launch(t, tw))
+	}
+	defer func() {
+		g.account(t, sides, start)
+		for _, s := range sides {
+			g.teardowns.Go(s.Twin.Destroy)
+		}
+	}()
+
+	// A twin that fails has recorded why. The others go on, since whether they
+	// reach ready says whose problem that is.
+	if together(sides, func(s *side) error { return s.Twin.Boot(ctx) }) != nil {
+		return nil
+	}
+	first, last := sides[0], sides[len(sides)-1]
+	if first != last {
+		g.forgo(first.Twin.Unstarted(), last.Twin.Unstarted())
+	}
+	if together(sides, func(s *side) error { return s.Twin.Recheck(ctx, g.idle) }) != nil {
+		return nil
+	}
+	if difference := lifecycle.Difference(*first.provisioning, *last.provisioning); difference != "" {
+		g.broker.Append(record.Entry{Scope: record.Scope{Trial: t.Number}, Event: lifecycle.Event{
+			Incident: &lifecycle.Incident{Kind: lifecycle.Asymmetry, Message: difference},
+		}})
+	}
+	return together(sides, func(s *side) error {
+		s.Idle = g.idle
+		s.Twin.Drive()
+		s.stepTime = s.Drive(ctx, t.Plan)
+		s.Twin.Collect()
+		if s.side == lifecycle.Head {
+			s.Measure(ctx, s.Twin, g.meter)
+			g.lint(ctx, s) // After coverage: what a linter runs proves nothing.
+		}
+		return nil
+	})
+}
+
+// forgo does without the optional services that failed on both twins, for the
+// rest of the run, and says why.
+func (g *guests) forgo(base, head map[string]lifecycle.Postmortem) {
+	for _, name := range g.env.StartOrder() {
+		_, failedOnBase := base[name]
+		last, failedOnHead := head[name]
+		if !failedOnBase || !failedOnHead {
+			continue
+		}
+		g.idle = append(g.idle, name)
+		message := fmt.Sprintf("The optional service %s starts on neither twin, so only tests were run. Mend it or remove it.", name)
+		if printed := strings.TrimSpace(cmp.Or(last.Stderr, last.Stdout)); printed != "" {
+			message += fmt.Sprintf(" It last printed: %.300s", printed[strings.LastIndexByte(printed, '\n')+1:])
+		}
+		g.remark([]record.Finding{{Rule: "idle-service", Level: record.Warning, Path: config.EnvPath, Line: last.Line, Message: message}})
+	}
+}
+
+func (g *guests) launch(t Trial, tw Twin) *side {
+	s := &side{side: tw.Side}
+	s.Recorder, s.Env = drive.NewRecorder(g.broker, record.Scope{Trial: t.Number, Side: tw.Side}, g.env), g.env
+	s.ReadFile = func(name string) ([]byte, error) {
+		if data, ok := t.Inputs[name]; ok {
+			return data, nil
+		}
+		return g.diff.Head.Read(name)
+	}
+	s.Twin = twin.New(g.world, twin.Launch{
+		Side: tw.Side, Layers: tw.Layers, New: tw.New, Setup: tw.Setup, Idle: g.idle,
+		Tools:  twin.Tools{Files: g.meter.Files, Prepare: g.meter.Prepare, Environ: g.meter.Environ},
+		Grants: twin.Grants{Variables: g.req.Variables, Secrets: g.req.Secrets, Fork: g.req.Fork != ""},
+		OnCall: s.Call,
+		Emit: func(e lifecycle.Event) {
+			switch {
+			case e.Provisioning != nil:
+				s.provisioning, s.forkedAt = e.Provisioning, time.Now()
+			case e.Transition != nil && e.Transition.To == lifecycle.AppStarting && t.More:
+				g.world.Prepare(len(lifecycle.Sides))
+			}
+			s.Event(e)
+		},
+	})
+	return s
+}
+
+func (g *guests) account(t Trial, sides []*side, start time.Time) {
+	var forked, spent time.Duration
+	for _, s := range sides {
+		forked, spent = max(forked, s.forkedAt.Sub(start)), max(spent, s.Twin.Spent()+s.stepTime)
+	}
+	if g.timings.GuestMS += spent.Milliseconds(); t.Number == 1 {
+		g.timings.ForkMS = forked.Milliseconds()
+	}
+}
+
+// lint takes findings from the linters that the repository declares, once in a run.
+func (g *guests) lint(ctx context.Context, s *side) {
+	if g.linted {
+		return
+	}
+	g.linted = true
+	for _, linter := range g.env.Linters {
+		bounded, cancel := context.WithTimeout(ctx, s.Twin.Patience(5*drive.StepTimeout))
+		_, err := s.Twin.Exec(bounded, twin.Command{Run: linter.Run}, io.Discard, io.Discard)
+		cancel()
+		var files []machine.File
+		var findings []record.Finding
+		if err == nil {
+			files, err = s.Twin.ReadFiles(ctx, []string{path.Join(wire.Workspace, linter.SARIF)})
+		}
+		if err == nil && len(files) == 0 {
+			err = fmt.Errorf("it left no %s", linter.SARIF)
+		}
+		if err == nil {
+			findings, err = review.SARIF(files[0].Data, g.diff.Change)
+		}
+		if err != nil {
+			findings = []record.Finding{{Rule: "linter", Level: record.Notice, Path: config.EnvPath, Line: linter.Line,
+				Message: "This linter gave no findings that could be read: " + err.Error()}}
+		}
+		g.remark(findings)
+	}
+}
