@@ -83,6 +83,7 @@ func TestOnBothDatabases(t *testing.T) {
 		"history is forgotten, work is not":      testForget,
 		"a newer schema is refused":              testNewerSchema,
 		"a released backup is restored":          testReleasedBackup,
+		"a released server's backup is restored": testReleasedServersBackup,
 	} {
 		t.Run(name+"/sqlite", func(t *testing.T) { test(t, open(t, config.SQLiteDatabase)) })
 		t.Run(name+"/postgres", func(t *testing.T) { test(t, open(t, postgres.NewDatabase())) })
