@@ -13,9 +13,9 @@ import (
 	"regexp"
 	"sync"
 
-	"github.com/goccy/go-yaml"
 	gh "github.com/google/go-github/v60/github"
 
+	"certus/config"
 	"certus/scm/internal/rest"
 )
 
@@ -101,8 +101,8 @@ func NewSetup(opts SetupOptions) (http.Handler, error) {
 	s := &setup{SetupOptions: opts, web: webURL(api), state: rand.Text(), page: template.Must(template.New("").Parse(setupHTML))}
 	s.client = gh.NewClient(rest.NewHTTPClient(api))
 	s.client.BaseURL = &url.URL{Scheme: api.Scheme, Host: api.Host, Path: api.Path + "/"}
-	if err := yaml.UnmarshalWithOptions(manifestYAML, &s.manifest, yaml.Strict()); err != nil {
-		return nil, fmt.Errorf("app.yml: %w", err)
+	if err := config.Decode("app.yml", manifestYAML, &s.manifest); err != nil {
+		return nil, err
 	}
 	s.manifest.URL = public.String()
 	s.manifest.Hook.URL = public.String() + "/webhooks/github"
