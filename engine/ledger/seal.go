@@ -11,8 +11,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 )
 
 const maxSealFile = 64 << 20
@@ -31,12 +29,26 @@ func (s Seal) File() string { return sealFile(s.Predicate.Sequence) }
 
 func sealFile(sequence int) string { return fmt.Sprintf("%s/%d.json", verdictsDir, sequence) }
 
-func encodeEnvelope(payload, signature []byte, key PublicKey) ([]byte, error) {
-	return encodeLine(dsse.Envelope{
-		PayloadType: payloadType,
-		Payload:     base64.StdEncoding.EncodeToString(payload),
-		Signatures:  []dsse.Signature{{KeyID: key.ID(), Sig: base64.StdEncoding.EncodeToString(signature)}},
-	})
+// envelope is a Dead Simple Signing Envelope.
+type envelope struct {
+	PayloadType string      `json:"payloadType"`
+	Payload     string      `json:"payload"`
+	Signatures  []signature `json:"signatures"`
+}
+
+type signature struct {
+	KeyID string `json:"keyid"`
+	Sig   string `json:"sig"`
+}
+
+// signedBytes is DSSE's pre-authentication encoding of a payload.
+func signedBytes(payload []byte) []byte {
+	return fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(payloadType), payloadType, len(payload), payload)
+}
+
+func encodeEnvelope(payload, sig []byte, key PublicKey) ([]byte, error) {
+	encode := base64.StdEncoding.EncodeToString
+	return encodeLine(envelope{payloadType, encode(payload), []signature{{key.ID(), encode(sig)}}})
 }
 
 // sign writes a verdict into a run's folder. It gives fs.ErrExist if the
@@ -50,7 +62,7 @@ func (k Keyring) sign(dir string, p Predicate) error {
 	if err != nil {
 		return err
 	}
-	envelope, err := encodeEnvelope(payload, ed25519.Sign(key, dsse.PAE(payloadType, payload)), publicHalf(key))
+	envelope, err := encodeEnvelope(payload, ed25519.Sign(key, signedBytes(payload)), publicHalf(key))
 	if err != nil {
 		return err
 	}
@@ -95,7 +107,7 @@ func readSeal(files fs.FS, name string) (Seal, error) {
 	if err != nil {
 		return Seal{}, err
 	}
-	var envelope dsse.Envelope
+	var envelope envelope
 	if err := json.Unmarshal(data, &envelope); err != nil {
 		return Seal{}, fmt.Errorf("not a DSSE envelope: %w", err)
 	}
@@ -109,9 +121,9 @@ func readSeal(files fs.FS, name string) (Seal, error) {
 	} else if err != nil {
 		return Seal{}, fmt.Errorf("its key %s: %w", keyFile, err)
 	}
-	payload, payloadErr := envelope.DecodeB64Payload()
+	payload, payloadErr := base64.StdEncoding.DecodeString(envelope.Payload)
 	signature, signatureErr := base64.StdEncoding.DecodeString(envelope.Signatures[0].Sig)
-	if payloadErr != nil || signatureErr != nil || !ed25519.Verify(ed25519.PublicKey(key), dsse.PAE(payloadType, payload), signature) {
+	if payloadErr != nil || signatureErr != nil || !ed25519.Verify(ed25519.PublicKey(key), signedBytes(payload), signature) {
 		return Seal{}, fmt.Errorf("the signature does not match the statement under %s", keyFile)
 	}
 	// JSON and base64 both forgive changes that another verifier might read differently.
