@@ -15,9 +15,6 @@ const (
 	LocalArtifacts = "local"
 )
 
-// MaxRunTime is the most that limits.run_time may be.
-const MaxRunTime = 24 * time.Hour
-
 // Server is the file that `certus serve` and `certus worker` read.
 type Server struct {
 	Listen string `json:"listen"`

@@ -136,7 +136,7 @@ func (r *RegistrySettings) validate(at place) {
 }
 
 func (l *LimitSettings) validate(at place) {
-	if time.Duration(l.RunTime) > MaxRunTime {
+	if time.Duration(l.RunTime) > 24*time.Hour {
 		at.key("run_time").errorf("must be at most 24h")
 	}
 }

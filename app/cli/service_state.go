@@ -68,7 +68,6 @@ func (f ServerFile) withEvidence(ctx context.Context, create bool, use func(*sto
 	if err != nil {
 		return err
 	}
-	defer evidence.Close()
 	return use(evidence)
 }
 

@@ -4,7 +4,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -79,13 +78,7 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 }
 
 // Close disconnects. Run must have returned.
-func (s *Server) Close() error {
-	var err error
-	if s.evidence != nil {
-		err = s.evidence.Close()
-	}
-	return errors.Join(err, s.db.Close())
-}
+func (s *Server) Close() error { return s.db.Close() }
 
 // door is a listener, under the key that sets its address.
 type door struct {

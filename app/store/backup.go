@@ -25,26 +25,18 @@ import (
 //	keys/*             the data folder's keys
 //	runs/ID.zip        each sealed run in the data folder
 //
-// River's tables are left out, since Nudge makes up for lost jobs. Rows are
-// restored into today's schema, so a migration must keep testdata/backup1 loading.
+// Rows are restored into today's schema, so a migration must keep testdata/backup1 loading.
 const (
 	manifestFile = "backup.json"
 	keysDir      = "keys"
 )
 
 type manifest struct {
-	Schema int64 `json:"schema"`
+	Schema int `json:"schema"`
 }
 
 func tables() []string {
 	return []string{"deliveries", "turns", "repositories", "pulls", "runs", "checks", "incidents", "settings"}
-}
-
-func (tx *Tx) schema() (version int64) {
-	if last := first(column[int64](tx, "SELECT max(version_id) FROM goose_db_version")); last != nil {
-		return *last
-	}
-	return 0
 }
 
 // Backup writes the database, the keys and the data folder's sealed runs, and

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"math/rand/v2"
+
 	"certus/app/store"
 	"certus/app/store/storetest"
 	"certus/config"
@@ -46,5 +48,22 @@ func TestHostsShareRunsThroughTheBucket(t *testing.T) {
 	f.update(func(tx *store.Tx) { tx.PutSetting("signers", nil) })
 	if _, err := f.evidence(bucket, t.TempDir()).Load(t.Context(), "run"); err == nil || !strings.Contains(err.Error(), "no host's") {
 		t.Errorf("a run under an unknown key: %v", err)
+	}
+}
+
+func TestALargeRunIsKeptUnderAPrefix(t *testing.T) {
+	f, bucket := open(t, config.SQLiteDatabase), storetest.NewBucket(t)
+	worker := f.evidence(bucket+"&prefix=team/", t.TempDir())
+	must(t, worker.Check(t.Context()))
+	noise := make([]byte, 20<<20) // past the size at which an upload goes in parts
+	_, err := rand.NewChaCha8([32]byte{}).Read(noise)
+	must(t, err)
+	seal(t, worker, "run", string(noise))
+	f.keep(worker, &store.Run{ID: "run", PullRequest: pull("r", 1), State: store.Finished})
+	if text, _ := contents(t, f.evidence(bucket+"&prefix=team/", t.TempDir()), "run"); text != string(noise) {
+		t.Errorf("another host read %d other bytes", len(text))
+	}
+	if _, err := f.evidence(bucket, t.TempDir()).Load(t.Context(), "run"); err == nil {
+		t.Error("the run is outside its prefix")
 	}
 }

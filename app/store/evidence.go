@@ -3,16 +3,11 @@ package store
 import (
 	"archive/zip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"slices"
-	"time"
 
-	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/s3blob" // registers s3://
 	"golang.org/x/sync/singleflight"
 
 	"certus/config"
@@ -31,7 +26,7 @@ type Evidence struct {
 
 	db        *DB
 	dataDir   string
-	bucket    *blob.Bucket
+	bucket    *bucket
 	downloads singleflight.Group
 }
 
@@ -53,38 +48,12 @@ func OpenEvidence(ctx context.Context, db *DB, artifacts, dataDir string) (*Evid
 	return e, nil
 }
 
-func openBucket(ctx context.Context, location string) (*blob.Bucket, error) {
-	u, err := url.Parse(location)
-	if err != nil {
-		return nil, err
-	}
-	// Archives are checked against their signatures, and the SDK would print a
-	// line for each one that it could not check itself.
-	query := u.Query()
-	query.Set("response_checksum_validation", "when_required")
-	u.RawQuery = query.Encode()
-	return blob.DefaultURLMux().OpenBucketURL(ctx, u)
-}
-
-// Close lets go of the bucket.
-func (e *Evidence) Close() error {
-	if e.bucket == nil {
-		return nil
-	}
-	return e.bucket.Close()
-}
-
 // Check fails if the bucket cannot be reached.
 func (e *Evidence) Check(ctx context.Context) error {
 	if e.bucket == nil {
 		return nil
 	}
-	if ok, err := e.bucket.IsAccessible(ctx); err != nil {
-		return fmt.Errorf("reach the bucket: %w", err)
-	} else if !ok {
-		return errors.New("reach the bucket: it does not exist")
-	}
-	return nil
+	return e.bucket.check(ctx)
 }
 
 // Keep makes this host's sealed copy of a run readable by every host. The caller
@@ -106,7 +75,7 @@ func (e *Evidence) Keep(ctx context.Context, run Run) (Sealed, error) {
 	if err := e.shareKey(ctx); err != nil {
 		return Sealed{}, err
 	}
-	if err := e.upload(ctx, sealed.Archive, stored); err != nil {
+	if err := e.bucket.put(ctx, sealed.Archive, stored.Export); err != nil {
 		return Sealed{}, fmt.Errorf("store run %s in the bucket: %w", run.ID, err)
 	}
 	return sealed, nil
@@ -125,24 +94,6 @@ func (e *Evidence) shareKey(ctx context.Context) error {
 			tx.PutSetting(signersSetting, append(signers, string(key.PEM())))
 		}
 	})
-}
-
-// transferTime keeps a bucket that stalls from holding a run, or the chores, for ever.
-const transferTime = 30 * time.Minute
-
-func (e *Evidence) upload(ctx context.Context, key string, stored *ledger.Stored) error {
-	ctx, abandon := context.WithTimeout(ctx, transferTime)
-	defer abandon()
-	w, err := e.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/zip"})
-	if err != nil {
-		return err
-	}
-	if err := stored.Export(w); err != nil {
-		abandon() // so that Close leaves the old object in place
-		w.Close()
-		return err
-	}
-	return w.Close()
 }
 
 // Load reads a run, first fetching it if this host's copy is missing or behind.
@@ -171,8 +122,6 @@ func (e *Evidence) Load(ctx context.Context, id string) (*ledger.Stored, error) 
 }
 
 func (e *Evidence) download(ctx context.Context, run Run, signers []string, replace bool) error {
-	ctx, cancel := context.WithTimeout(ctx, transferTime)
-	defer cancel()
 	file, err := os.CreateTemp(e.dataDir, ".download-*")
 	if err != nil {
 		return err
@@ -181,10 +130,7 @@ func (e *Evidence) download(ctx context.Context, run Run, signers []string, repl
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
-	if err := e.bucket.Download(ctx, run.Sealed.Archive, file, nil); err != nil {
-		return err
-	}
-	size, err := file.Seek(0, io.SeekCurrent)
+	size, err := e.bucket.get(ctx, run.Sealed.Archive, file)
 	if err != nil {
 		return err
 	}

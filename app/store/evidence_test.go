@@ -21,7 +21,6 @@ import (
 func (f fixture) evidence(artifacts, dir string) *store.Evidence {
 	e, err := store.OpenEvidence(f.t.Context(), f.DB, artifacts, dir)
 	must(f.t, err)
-	f.t.Cleanup(func() { e.Close() })
 	return e
 }
 

@@ -36,7 +36,7 @@ func pendingOrDone(done bool) string {
 	return "pending"
 }
 
-// Receive stores an event and queues its job, unless its delivery has come before.
+// Receive stores an event and wakes its subject, unless its delivery has come before.
 func (tx *Tx) Receive(event scm.Event) (fresh bool) {
 	if len(column[int](tx, "SELECT 1 FROM deliveries WHERE id = $1", deliveryID(event))) > 0 {
 		return false

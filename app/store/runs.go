@@ -70,14 +70,11 @@ func (tx *Tx) Run(id string) *Run {
 	return first(decoded[Run](tx, "SELECT data FROM runs WHERE id = $1", id))
 }
 
-// PutRun saves a run, and queues a job for it if it is ready to start.
+// PutRun saves a run.
 func (tx *Tx) PutRun(r Run) {
 	pr := r.PullRequest
 	tx.put("runs", "id subject repository state evidence queued_at due_at", r,
 		r.ID, pr.Key(), pr.Repository.Key(), string(r.State), string(r.Sealed.Kept), r.Queued, r.Due)
-	if r.State == Queued && !r.Due.After(tx.Now()) {
-		tx.enqueue(proveJob{})
-	}
 }
 
 // RunsOf returns a subject's runs, newest first.
@@ -103,6 +100,11 @@ func (tx *Tx) ExpiredRuns(before time.Time, limit int) []Run {
 }
 
 const runIsDue = "r.state IN ('queued', 'running') AND r.due_at <= $1"
+
+// DueRuns returns the IDs of up to limit runs that Claim could take.
+func (tx *Tx) DueRuns(limit int) []string {
+	return column[string](tx, "SELECT r.id FROM runs r WHERE "+runIsDue+" LIMIT $2", tx.Now(), limit)
+}
 
 // Claim leases a run to the worker, or returns nil if none is due. So that no
 // repository starves another, it takes from the one with the fewest runs going,

@@ -1,10 +1,8 @@
 package store_test
 
 import (
-	"context"
 	"database/sql"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -79,7 +77,7 @@ func TestOnBothDatabases(t *testing.T) {
 		"a newer check survives an older send":   testOutbox,
 		"repositories are served in turn":        testFairness,
 		"a lost worker's run is taken over":      testTakeOver,
-		"jobs reach consumers, even if they die": testJobs,
+		"what is due is found, the oldest first": testDue,
 		"history is forgotten, work is not":      testForget,
 		"a newer schema is refused":              testNewerSchema,
 		"a released backup is restored":          testReleasedBackup,
@@ -254,33 +252,29 @@ func testTakeOver(t *testing.T, f fixture) {
 	})
 }
 
-func testJobs(t *testing.T, f fixture) {
-	ctx, stop := context.WithCancel(t.Context())
-	var consumers sync.WaitGroup
-	defer consumers.Wait()
-	defer stop()
-	woken := make(chan string, 100)
-	c := store.Consumer{Slots: 1, Poll: 10 * time.Millisecond, Log: slog.New(slog.DiscardHandler)}
-	consumers.Go(func() { same(t, "subjects", f.ConsumeSubjects(ctx, c, func(subject string) { woken <- subject }), nil) })
-	consumers.Go(func() { same(t, "runs", f.ConsumeRuns(ctx, c, func() { woken <- "a run" }), nil) })
-	expectBoth := func() {
-		t.Helper()
-		got := map[string]bool{}
-		for len(got) < 2 {
-			select {
-			case what := <-woken:
-				got[what] = true
-			case <-time.After(time.Minute):
-				t.Fatalf("woken only for %v", got)
-			}
-		}
-		same(t, "woken for", got, map[string]bool{"github:r#1": true, "a run": true})
-	}
-	f.update(func(tx *store.Tx) { tx.Receive(event("1", pull("r", 1))); queue(tx, "a1") })
-	expectBoth()
-	// The consumers did nothing with those jobs, as if they had been killed.
-	must(t, f.Nudge(ctx))
-	expectBoth()
+func testDue(t *testing.T, f fixture) {
+	busy, quiet := pull("r", 2), pull("r", 1)
+	f.update(func(tx *store.Tx) {
+		tx.Receive(event("1", busy))
+		tx.Receive(event("2", quiet))
+		tx.Receive(event("3", busy))
+		same(t, "woken", tx.DueSubjects(9), []string{busy.Key(), quiet.Key()})
+		turn := tx.TakeTurn(busy.Key(), time.Hour)
+		tx.Receive(event("4", busy))
+		same(t, "one is held", tx.DueSubjects(9), []string{quiet.Key()})
+		tx.EndTurn(*turn, tx.Now().Add(time.Hour))
+		same(t, "woken during its turn", tx.DueSubjects(9), []string{quiet.Key(), busy.Key()})
+		tx.EndTurn(*tx.TakeTurn(busy.Key(), time.Hour), tx.Now().Add(time.Hour))
+		tx.TakeTurn(quiet.Key(), 0)
+		same(t, "one waits, and the other's worker is lost", tx.DueSubjects(9), []string{quiet.Key()})
+
+		queue(tx, "a1")
+		same(t, "queued", tx.DueRuns(9), []string{"a1"})
+		tx.Claim("lost", 0)
+		same(t, "its worker is lost", tx.DueRuns(9), []string{"a1"})
+		tx.Claim("live", time.Hour)
+		same(t, "held", len(tx.DueRuns(9)), 0)
+	})
 }
 
 func testForget(t *testing.T, f fixture) {

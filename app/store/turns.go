@@ -8,7 +8,7 @@ import (
 
 // A subject is a pull request or merge group, by its scm.Ref.Key. It has a row
 // in turns while its inbox or outbox holds something, and one worker at a time
-// takes a turn at them.
+// takes a turn at them. While nobody does, held_until is when its wait began.
 
 // never is the due time of a subject that nothing has woken since its turn began.
 const never = math.MaxInt64
@@ -16,18 +16,18 @@ const never = math.MaxInt64
 // Turn is one worker's hold on a subject.
 type Turn struct{ Subject, holder string }
 
-// wake queues no job for a subject that has one waiting, or whose turn will queue one as it ends.
 func (tx *Tx) wake(subject string) {
-	if tx.exec("UPDATE turns SET due_at = 0 WHERE subject = $1 AND (due_at = 0 OR holder <> '')", subject) {
-		return
-	}
-	tx.exec(`INSERT INTO turns (subject, due_at, holder, held_until) VALUES ($1, 0, '', 0)
-		ON CONFLICT (subject) DO UPDATE SET due_at = 0`, subject)
-	tx.enqueue(attendJob{subject})
+	tx.exec(`INSERT INTO turns (subject, due_at, holder, held_until) VALUES ($1, 0, '', $2)
+		ON CONFLICT (subject) DO UPDATE SET due_at = 0`, subject, tx.Now())
 }
 
 // turnIsDue also holds for a turn whose worker was lost.
 const turnIsDue = "held_until <= $1 AND (due_at <= $1 OR holder <> '')"
+
+// DueSubjects returns up to limit subjects whose turn could be taken, the longest waiting first.
+func (tx *Tx) DueSubjects(limit int) []string {
+	return column[string](tx, "SELECT subject FROM turns WHERE "+turnIsDue+" ORDER BY held_until LIMIT $2", tx.Now(), limit)
+}
 
 // TakeTurn returns nil if the subject is held, or nothing is due for it.
 func (tx *Tx) TakeTurn(subject string, lease time.Duration) *Turn {
@@ -48,12 +48,10 @@ func (tx *Tx) RenewTurn(turn Turn, lease time.Duration) bool {
 // and at once if something woke it during the turn.
 func (tx *Tx) EndTurn(turn Turn, next time.Time) {
 	const own = " WHERE subject = $1 AND holder = $2"
-	switch {
-	case tx.exec("UPDATE turns SET holder = '', held_until = 0"+own+" AND due_at = 0", turn.Subject, turn.holder):
-		tx.enqueue(attendJob{turn.Subject})
-	case next.IsZero():
-		tx.exec("DELETE FROM turns"+own, turn.Subject, turn.holder)
-	default:
-		tx.exec("UPDATE turns SET holder = '', held_until = 0, due_at = $3"+own, turn.Subject, turn.holder, next)
+	if next.IsZero() {
+		tx.exec("DELETE FROM turns"+own+" AND due_at <> 0", turn.Subject, turn.holder)
+	} else {
+		tx.exec("UPDATE turns SET due_at = $3"+own+" AND due_at <> 0", turn.Subject, turn.holder, next)
 	}
+	tx.exec("UPDATE turns SET holder = '', held_until = $3"+own, turn.Subject, turn.holder, tx.Now())
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -58,6 +59,7 @@ const (
 
 const (
 	attendSlots = 8
+	attendBatch = 1000
 	// flushTime is how long a stopping worker goes on sending checks.
 	flushTime = 5 * time.Second
 )
@@ -69,6 +71,8 @@ type Worker struct {
 	lease     time.Duration
 	admission *admission
 	metrics   metrics
+
+	databaseDown atomic.Bool
 }
 
 // New returns a worker that does nothing until Run.
@@ -98,9 +102,8 @@ func (w *Worker) Run(ctx, hurry context.Context) error {
 	context.AfterFunc(intake, func() { time.AfterFunc(time.Duration(w.Config.Worker.Drain), stopProving) })
 
 	group.Go(func() error {
-		return w.DB.ConsumeSubjects(attending, w.consumer(attendSlots), func(subject string) { w.attend(attending, subject) })
+		return w.poll(attending, attendSlots, (*store.Tx).DueSubjects, attendBatch, func(subject string) { w.attend(attending, subject) })
 	})
-	group.Go(func() error { w.nudge(attending); return nil })
 	group.Go(func() error { w.doChores(intake); return nil })
 	group.Go(func() error {
 		defer stopAttending()
@@ -109,25 +112,35 @@ func (w *Worker) Run(ctx, hurry context.Context) error {
 			<-intake.Done()
 			return nil
 		}
-		return w.DB.ConsumeRuns(intake, w.consumer(w.admission.slots()), func() { w.proveNext(intake, proving) })
+		// Which run is fairest is known only once a slot is free, so Claim chooses.
+		slots := w.admission.slots()
+		return w.poll(intake, slots, (*store.Tx).DueRuns, slots, func(string) { w.proveNext(intake, proving) })
 	})
 	return group.Wait()
 }
 
-func (w *Worker) consumer(slots int) store.Consumer {
-	return store.Consumer{Slots: slots, Poll: w.Tick / 4, Log: w.Log.With("part", "queue")}
-}
-
-func (w *Worker) nudge(ctx context.Context) {
-	for down := false; sleep(ctx, w.Tick); {
-		err := w.DB.Nudge(ctx)
-		if err != nil && !down && ctx.Err() == nil {
+// poll works on what is due, so many at once, until ctx ends and the calls under
+// way return. Work takes a lease first, since another worker may have seen the same.
+func (w *Worker) poll(ctx context.Context, slots int, due func(*store.Tx, int) []string, batch int, work func(string)) error {
+	var working errgroup.Group
+	working.SetLimit(slots)
+	for sleep(ctx, w.Tick/4) {
+		var found []string
+		err := w.DB.View(ctx, func(tx *store.Tx) { found = due(tx, batch) })
+		if ctx.Err() != nil {
+			break
+		}
+		switch wasDown := w.databaseDown.Swap(err != nil); {
+		case err != nil && !wasDown:
 			w.Log.Error("the database is not answering; work resumes when it does", "error", err)
-		} else if err == nil && down {
+		case err == nil && wasDown:
 			w.Log.Info("the database is back")
 		}
-		down = err != nil
+		for _, id := range found {
+			working.Go(func() error { work(id); return nil })
+		}
 	}
+	return working.Wait()
 }
 
 // flush waits a moment for the last runs' checks to go out. Any that do not are

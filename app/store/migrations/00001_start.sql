@@ -1,7 +1,6 @@
 -- One dialect serves SQLite and PostgreSQL. Times are microseconds since 1970.
 -- A data column holds the row's Go value as JSON; the others index it.
 
--- +goose Up
 CREATE TABLE deliveries (
     id          TEXT PRIMARY KEY,
     subject     TEXT NOT NULL,

@@ -2,17 +2,16 @@ package storetest
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/s3blob" // registers s3://
 )
 
 const identities = `{"identities": [{"name": "certus", "actions": ["Admin", "Read", "Write", "List"],
@@ -50,17 +49,18 @@ func NewBucket(t testing.TB) string {
 		_ = server.Wait() // it reports the signal
 	})
 
-	ctx, name := context.Background(), "certus"
-	url := fmt.Sprintf("s3://%s?endpoint=http://127.0.0.1:%d&region=us-east-1&use_path_style=true", name, port)
-	bucket, err := blob.OpenBucket(ctx, url)
-	check(t, err)
-	defer bucket.Close()
-	var client *s3.Client
-	bucket.As(&client)
+	name, endpoint := "certus", fmt.Sprint("http://127.0.0.1:", port)
+	client := s3.New(s3.Options{
+		BaseEndpoint: &endpoint, Region: "us-east-1", UsePathStyle: true, RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider("certus", "certus-test", ""),
+	})
 	await(t, "SeaweedFS", func() error {
-		_, err := client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name}, func(o *s3.Options) { o.RetryMaxAttempts = 1 })
+		_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
 		return err
 	})
-	await(t, "SeaweedFS's volume server", func() error { return bucket.WriteAll(ctx, "probe", []byte("ready"), nil) })
-	return url
+	await(t, "SeaweedFS's volume server", func() error {
+		_, err := client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &name, Key: new("probe"), Body: strings.NewReader("ready")})
+		return err
+	})
+	return fmt.Sprintf("s3://%s?endpoint=%s&region=us-east-1&use_path_style=true", name, endpoint)
 }
