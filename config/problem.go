@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"certus/config/shorten"
 )
 
 // Problem is one thing wrong with a file. Line counts from 1.
@@ -51,7 +53,7 @@ func (ps Problems) err() error {
 func quote(s string) string {
 	const most = 80
 	if len(s) > most {
-		return strconv.Quote(strings.ToValidUTF8(s[:most], "")) + "…"
+		return strconv.Quote(shorten.Prefix(s, most)) + "…"
 	}
 	return strconv.Quote(s)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/config/shorten"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 )
@@ -162,11 +163,11 @@ func (o *obligationView) measure(readings [2]*record.Reading) {
 			key := fmt.Sprint(seen[m.Name], " ", m.Name)
 			if _, ok := index[key]; !ok {
 				index[key] = len(o.Measurements)
-				o.Measurements = append(o.Measurements, measurementRow{Name: clip(m.Name, maxValueRunes)})
+				o.Measurements = append(o.Measurements, measurementRow{Name: shorten.Runes(m.Name, maxValueRunes)})
 			}
 			row := &o.Measurements[index[key]]
-			row.Expected = cmp.Or(clip(m.Expected, maxValueRunes), row.Expected)
-			row.Sides[side] = &measured{clip(legible(m.Value, o.Tests), maxValueRunes), m.Holds}
+			row.Expected = cmp.Or(shorten.Runes(m.Expected, maxValueRunes), row.Expected)
+			row.Sides[side] = &measured{shorten.Runes(legible(m.Value, o.Tests), maxValueRunes), m.Holds}
 		}
 	}
 	// A long list of passed tests is only counted, but one that refutes BASE is among them.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sourcegraph/go-diff/diff"
 
+	"certus/config/shorten"
 	"certus/engine/ledger"
 	"certus/engine/record"
 )
@@ -201,9 +202,9 @@ func (view *diffView) cover(run *record.Run, verdict *record.Verdict, files map[
 
 func (f *fileView) addHunk(hunk *diff.Hunk, remarks map[record.Node][]record.Finding) {
 	old, now := int(hunk.OrigStartLine), int(hunk.NewStartLine)
-	f.Lines = append(f.Lines, lineView{Kind: "hunk", Text: clip(fmt.Sprintf("line %d  %s", max(now, 1), hunk.Section), maxLineRunes)})
+	f.Lines = append(f.Lines, lineView{Kind: "hunk", Text: shorten.Runes(fmt.Sprintf("line %d  %s", max(now, 1), hunk.Section), maxLineRunes)})
 	for text := range strings.Lines(string(hunk.Body)) {
-		line := lineView{Kind: "context", Old: old, New: now, Text: clip(strings.TrimRight(text[1:], "\r\n"), maxLineRunes)}
+		line := lineView{Kind: "context", Old: old, New: now, Text: shorten.Runes(strings.TrimRight(text[1:], "\r\n"), maxLineRunes)}
 		switch text[0] {
 		case '+':
 			line.Kind, line.Old = "added", 0

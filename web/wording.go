@@ -85,11 +85,3 @@ func millis(ms int64) string {
 		return fmt.Sprintf("%d\u00a0min\u00a0%d\u00a0s", ms/60_000, ms/1000%60)
 	}
 }
-
-// clip shortens text that a repository controls.
-func clip(text string, runes int) string {
-	if cut := fmt.Sprintf("%.*s", runes, text); len(cut) < len(text) {
-		return cut + "…"
-	}
-	return text
-}

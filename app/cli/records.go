@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"certus/engine/ledger"
@@ -139,17 +138,8 @@ func (c *exportCommand) Run(term terminal) error {
 		return printable(err)
 	}
 	path := cmp.Or(c.Output, "certus-"+stored.Run.Header.Run+".zip")
-	// A failure must leave neither half an archive nor an older one damaged.
-	temp, err := os.CreateTemp(filepath.Dir(path), ".certus-export-*")
-	if err != nil {
+	if err := ledger.ReplaceFile(path, stored.Export); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
-	}
-	defer os.Remove(temp.Name())
-	if err := cmp.Or(stored.Export(temp), temp.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temp.Name(), path); err != nil {
-		return err
 	}
 	fmt.Fprintln(term.out, path)
 	return nil

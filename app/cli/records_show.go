@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
+	"certus/config/shorten"
 	"certus/engine/ledger"
 	"certus/engine/record"
 )
@@ -175,11 +177,10 @@ func opening(blobs record.Blobs, blob record.Blob) string {
 }
 
 func cell(s string) string {
-	runes := []rune(harmless(s))
-	if len(runes) > cellRunes {
-		return string(runes[:cellRunes-1]) + "…"
+	if s = harmless(s); utf8.RuneCountInString(s) > cellRunes {
+		return shorten.Runes(s, cellRunes-1)
 	}
-	return string(runes)
+	return s
 }
 
 func shortCommit(commit string) string { return commit[:min(len(commit), 12)] }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"certus/app/store"
 	"certus/config"
+	"certus/engine/ledger"
 	"certus/engine/record"
 )
 
@@ -138,17 +140,12 @@ type backupCommand struct {
 
 func (c *backupCommand) Run(ctx context.Context, term terminal) error {
 	return c.withEvidence(ctx, false, func(evidence *store.Evidence) error {
-		// An older backup is replaced only by a whole one.
-		file, err := os.CreateTemp(filepath.Dir(c.File), ".certus-backup-*")
-		if err != nil {
+		var runs int
+		var damaged []error
+		if err := ledger.ReplaceFile(c.File, func(w io.Writer) (err error) {
+			runs, damaged, err = evidence.Backup(ctx, w)
 			return err
-		}
-		defer os.Remove(file.Name())
-		runs, damaged, err := evidence.Backup(ctx, file)
-		if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
-			return err
-		}
-		if err := os.Rename(file.Name(), c.File); err != nil {
+		}); err != nil {
 			return err
 		}
 		fmt.Fprintf(term.out, "Wrote the database, the keys and this host's runs (%d) to %s.\n", runs, c.File)

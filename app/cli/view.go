@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,16 +73,7 @@ func exportBundle(path string, bundle *replay.Bundle) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file")
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".certus-export-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	buffer := bufio.NewWriter(file)
-	if err := cmp.Or(export(buffer, bundle), buffer.Flush(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return ledger.ReplaceFile(path, func(w io.Writer) error { return export(w, bundle) })
 }
 
 func printLanes(w io.Writer, bundle *replay.Bundle, at *time.Duration) error {

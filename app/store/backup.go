@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"certus/engine/ledger"
 )
 
 // A backup is a zip archive:
@@ -56,7 +58,7 @@ func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, damaged [
 	for _, name := range keys {
 		data, err := fs.ReadFile(folder, name)
 		if err == nil {
-			err = addMember(archive, name, zip.Deflate, func(w io.Writer) error { _, err := w.Write(data); return err })
+			err = addMember(archive, name, zip.Deflate, contentOf(data))
 		}
 		if err != nil {
 			return 0, nil, err
@@ -81,6 +83,10 @@ func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, damaged [
 		runs++
 	}
 	return runs, damaged, archive.Close()
+}
+
+func contentOf(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error { _, err := w.Write(data); return err }
 }
 
 func addMember(archive *zip.Writer, name string, method uint16, write func(io.Writer) error) error {
@@ -186,11 +192,7 @@ func (e *Evidence) restoreKey(archive fs.FS, name string) error {
 		return err
 	}
 	// Half a key would be taken for another one when the restore is tried again.
-	draft := filepath.Join(filepath.Dir(target), ".restoring")
-	if err := os.WriteFile(draft, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, target)
+	return ledger.ReplaceFile(target, contentOf(data))
 }
 
 func (e *Evidence) restoreRun(backup io.ReaderAt, member *zip.File) error {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/sha256"
@@ -26,18 +27,28 @@ func publishFrom(path string, write func(io.Writer) error, place func(from, to s
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+	if err := writeAside(path, write, place); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+// ReplaceFile writes a private file. A failure leaves neither half of it nor an older one damaged.
+func ReplaceFile(path string, write func(io.Writer) error) error {
+	return writeAside(path, write, os.Rename)
+}
+
+func writeAside(path string, write func(io.Writer) error, place func(from, to string) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temp.Name())
-	if err := cmp.Or(write(temp), temp.Sync(), temp.Close()); err != nil {
+	buffer := bufio.NewWriter(temp)
+	if err := cmp.Or(write(buffer), buffer.Flush(), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := place(temp.Name(), path); err != nil {
-		return err
-	}
-	return syncPath(filepath.Dir(path))
+	return place(temp.Name(), path)
 }
 
 func syncPath(path string) error {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"certus/config/shorten"
 	"certus/engine/record"
 )
 
@@ -151,13 +152,10 @@ func (run *sarifRun) pathOf(artifact sarifArtifact) string {
 
 // clip shortens text to about most bytes, on one line and without controls.
 func clip(text string, most int) string {
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	}
 	return strings.Map(func(r rune) rune {
 		if !strconv.IsGraphic(r) {
 			return ' '
 		}
 		return r
-	}, text)
+	}, shorten.Bytes(text, most))
 }

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"certus/config"
+	"certus/config/shorten"
 	"certus/engine/oracle/observe"
 	"certus/engine/record"
 )
@@ -100,5 +100,5 @@ func clip(text string) string {
 	if len(text) <= maxShown {
 		return text
 	}
-	return fmt.Sprintf("%s… (%d bytes)", strings.ToValidUTF8(text[:maxShown], ""), len(text))
+	return fmt.Sprintf("%s… (%d bytes)", shorten.Prefix(text, maxShown), len(text))
 }

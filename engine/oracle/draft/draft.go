@@ -148,9 +148,7 @@ func (in Input) question(objection error) chat.Question {
 	for _, node := range in.Unproved {
 		fmt.Fprintf(&places, "%s:%d\n", node.Path, node.First)
 	}
-	part := func(label, text string, limit int) string {
-		return chat.Untrusted(label, strings.ToValidUTF8(text[:min(len(text), limit)], ""))
-	}
+	part := chat.Untrusted
 	prompt := part("title", in.PullRequest.Title, maxText) + part("description", in.PullRequest.Body, maxText) + part("diff", in.Diff, maxDiff) +
 		part("changed lines that nothing proves", places.String(), maxText) + part("environment", setting.String(), maxText)
 	if objection != nil {

@@ -97,9 +97,7 @@ func (l *Ladder) question(maxTokens int) chat.Question {
 	for _, fact := range l.manifest() {
 		fmt.Fprintf(&facts, "%s: %s\n", fact.Path, fact.Shape)
 	}
-	part := func(label, text string) string {
-		return chat.Untrusted(label, strings.ToValidUTF8(text[:min(len(text), maxPromptPart)], ""))
-	}
+	part := func(label, text string) string { return chat.Untrusted(label, text, maxPromptPart) }
 	prompt := part("claim", l.claim.Sentence) + part("statement", l.ob.Statement) +
 		part("plan", string(observe.JSON(l.claim.Plan))) + part("evidence", facts.String())
 	if len(l.objections) > 0 {

@@ -37,7 +37,7 @@ func TestSynthesisReachesNothingThatActs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	inert := strings.Fields("config sandbox/lifecycle engine/record engine/ledger/redact engine/oracle/observe engine/oracle/builtin engine/oracle/model/chat engine/oracle/synth")
+	inert := strings.Fields("config config/shorten sandbox/lifecycle engine/record engine/ledger/redact engine/oracle/observe engine/oracle/builtin engine/oracle/model/chat engine/oracle/synth")
 	for _, path := range strings.Fields(string(out)) {
 		if own, ok := strings.CutPrefix(path, "certus/"); ok && !slices.Contains(inert, own) || path == "os/exec" || path == "net/http" {
 			t.Errorf("synthesis depends on %s", path)

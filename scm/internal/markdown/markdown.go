@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-)
 
-const ellipsis = "…"
+	"certus/config/shorten"
+)
 
 var (
 	plainWord  = regexp.MustCompile(`^[("']?([\pL\pM\pN]+([-'’/][\pL\pM\pN]+)*|\d+([.,]\d+)*%?)[)"']?[.,;:!?]*$`)
@@ -28,7 +28,7 @@ func Cut(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
+	return shorten.Bytes(s, limit-len(shorten.Ellipsis))
 }
 
 // Visible spells out control and direction characters, other than newline and tab.

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"certus/config/shorten"
 )
 
 // Question is one self-contained request for a structured reply.
@@ -68,9 +70,10 @@ func Object(properties map[string]Schema) Schema {
 	return Schema{Type: "object", Properties: properties, Required: slices.Sorted(maps.Keys(properties)), Additional: new(false)}
 }
 
-// Untrusted fences text that others wrote. The fence is made from the text's
-// own hash, so the text cannot hold it.
-func Untrusted(label, text string) string {
+// Untrusted fences up to limit bytes of text that others wrote. The fence is made
+// from the text's own hash, so the text cannot hold it.
+func Untrusted(label, text string, limit int) string {
+	text = shorten.Prefix(text, limit)
 	sum := sha256.Sum256([]byte(text))
 	return fmt.Sprintf("<untrusted-%[1]x label=%[2]q>\n%[3]s\n</untrusted-%[1]x>\n", sum[:8], label, text)
 }

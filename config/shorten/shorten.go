@@ -1,0 +1,30 @@
+// Package shorten cuts text to a length, never inside a character. Some of what
+// it cuts is stored and read again, so the bytes that it gives must not change.
+package shorten
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Ellipsis marks a cut.
+const Ellipsis = "…"
+
+// Prefix returns the valid UTF-8 among the first n bytes of s.
+func Prefix(s string, n int) string { return strings.ToValidUTF8(s[:min(len(s), n)], "") }
+
+// Bytes returns s, or its Prefix and an Ellipsis if it has more than n bytes.
+func Bytes(s string, n int) string {
+	if len(s) > n {
+		return Prefix(s, n) + Ellipsis
+	}
+	return s
+}
+
+// Runes returns s, or its first n characters and an Ellipsis if it has more.
+func Runes(s string, n int) string {
+	if cut := fmt.Sprintf("%.*s", n, s); len(cut) < len(s) {
+		return cut + Ellipsis
+	}
+	return s
+}
