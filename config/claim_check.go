@@ -16,13 +16,7 @@ const (
 )
 
 // ParseClaim reads a claim file. Check then holds it against an environment.
-func ParseClaim(file string, data []byte) (*Claim, error) {
-	var claim Claim
-	if err := Decode(file, data, &claim); err != nil {
-		return nil, err
-	}
-	return &claim, nil
-}
+func ParseClaim(file string, data []byte) (*Claim, error) { return parse(file, data, &Claim{}) }
 
 // IsClaimFile reports whether a path of the repository is read as a claim.
 func IsClaimFile(path string) bool {

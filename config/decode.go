@@ -1,13 +1,11 @@
 package config
 
 import (
-	"encoding"
 	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -33,6 +31,13 @@ func Decode(file string, data []byte, v any) error {
 		decodeStruct(at, reflect.ValueOf(v).Elem())
 	}
 	return doc.problems.err()
+}
+
+func parse[T any](file string, data []byte, v *T) (*T, error) {
+	if err := Decode(file, data, v); err != nil {
+		return nil, err
+	}
+	return v, nil
 }
 
 // defaulter fills in a struct that is still zero, before its keys are read.
@@ -87,14 +92,8 @@ func decodeValue(at place, v reflect.Value, f field) {
 		*target = decodeNumber(at)
 	case *Duration:
 		*target = decodeDuration(at)
-	case *time.Duration:
-		*target = time.Duration(decodeDuration(at))
 	case *Size:
 		*target = decodeSize(at)
-	case encoding.TextUnmarshaler:
-		if err := target.UnmarshalText([]byte(decodeText(at, f))); err != nil {
-			at.refuse("%v", err)
-		}
 	default:
 		decodeKind(at, v, f)
 	}
@@ -118,7 +117,7 @@ func decodeKind(at place, v reflect.Value, f field) {
 	case reflect.Bool:
 		v.SetBool(decodeBool(at))
 	default:
-		decodeNumeric(at, v, f)
+		decodeInteger(at, v, f)
 	}
 }
 

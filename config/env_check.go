@@ -21,13 +21,7 @@ const (
 )
 
 // ParseEnv reads an env.yaml. file is only used in messages.
-func ParseEnv(file string, data []byte) (*Env, error) {
-	var env Env
-	if err := Decode(file, data, &env); err != nil {
-		return nil, err
-	}
-	return &env, nil
-}
+func ParseEnv(file string, data []byte) (*Env, error) { return parse(file, data, &Env{}) }
 
 // StartOrder lists the services so that each follows those it depends on, and
 // otherwise as the file has them.

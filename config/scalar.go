@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"math/big"
@@ -37,28 +38,15 @@ func decodeBool(at place) bool {
 	return value
 }
 
-func decodeNumeric(at place, v reflect.Value, f field) {
+func decodeInteger(at place, v reflect.Value, f field) {
 	text := string(decodeNumber(at))
-	var err error
-	switch {
-	case v.CanInt():
-		var i int64
-		i, err = strconv.ParseInt(text, 10, v.Type().Bits())
-		v.SetInt(i)
-	case v.CanUint():
-		var u uint64
-		u, err = strconv.ParseUint(text, 10, v.Type().Bits())
-		v.SetUint(u)
-	default:
-		var x float64
-		x, err = strconv.ParseFloat(text, v.Type().Bits())
-		v.SetFloat(x)
-	}
+	whole, err := strconv.ParseInt(text, 10, v.Type().Bits())
+	v.SetInt(whole)
 	value, _ := strconv.ParseFloat(text, 64)
 	switch least, most, bounded := f.bounds(); {
 	case bounded && (value < least || value > most):
 		at.refuse("must be from %s to %s, not %s", humanize.Ftoa(least), humanize.Ftoa(most), at.node.describe())
-	case err != nil && !v.CanFloat() && strings.ContainsAny(text, ".eE"):
+	case err != nil && strings.ContainsAny(text, ".eE"):
 		at.refuse("expected a whole number, not %s", at.node.describe())
 	case err != nil:
 		at.refuse("%s is out of range", at.node.describe())
@@ -119,7 +107,7 @@ func appendJSON(out []byte, at place) []byte {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = appendJSON(append(appendString(out, key), ':'), at.key(key))
+			out = appendJSON(append(append(out, JSON(key)...), ':'), at.key(key))
 		}
 		return append(out, '}')
 	case n.kind == yaml.SequenceNode:
@@ -145,15 +133,16 @@ func appendJSON(out []byte, at place) []byte {
 	if n.tag == "!!int" || n.tag == "!!float" {
 		at.refuse("%s is not a number that JSON can hold; add quotes if it is text", quote(n.text))
 	}
-	return appendString(out, n.text)
+	return append(out, JSON(n.text)...)
 }
 
-func appendString(out []byte, s string) []byte {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
+// JSON spells a value that always encodes, leaving <, > and & as they are.
+func JSON(value any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return append(out, strings.TrimSuffix(text.String(), "\n")...)
+	_ = encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
 var (

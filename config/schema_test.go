@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -46,7 +45,7 @@ func (d definitions) value(t reflect.Type, f field) *schema {
 		return &schema{}
 	case *json.Number:
 		return ofType("number")
-	case *Duration, *time.Duration:
+	case *Duration:
 		return &schema{Type: []string{"string"}, Pattern: durationPattern.String()}
 	case *Size:
 		return &schema{Type: []string{"string"}, Pattern: sizePattern.String()}

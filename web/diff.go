@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 
@@ -146,15 +145,10 @@ func readPatch(blobs record.Blobs, patch record.Blob) ([]*diff.FileDiff, error) 
 	if patch.Size > maxPatchBytes {
 		return nil, fmt.Errorf("the patch is over %d MiB", maxPatchBytes>>20)
 	}
-	r, err := blobs.Open(patch)
+	text, err := record.ReadBlob(blobs, patch)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the patch has been collected")
 	} else if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	text, err := io.ReadAll(r)
-	if err != nil {
 		return nil, err
 	}
 	return diff.ParseMultiFileDiff(text)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -85,12 +84,8 @@ func printDrafts(w io.Writer, stored *ledger.Stored) error {
 		if e.Artifact == nil || e.Artifact.MediaType != oracle.DraftType {
 			continue
 		}
-		file, err := stored.Open(e.Artifact.Blob)
+		text, err := record.ReadBlob(stored, e.Artifact.Blob)
 		if err != nil {
-			return err
-		}
-		text, err := io.ReadAll(file)
-		if err = cmp.Or(err, file.Close()); err != nil {
 			return err
 		}
 		printLines(w, "", separator+string(text))

@@ -101,7 +101,7 @@ func (c *showCommand) Run(ctx context.Context, term terminal) error {
 		case stored.Sealed() != nil:
 			return stored.Sealed()
 		default:
-			return writeJSON(term.out, stored.Verdicts[len(stored.Verdicts)-1])
+			return writeJSON(term.out, stored.Latest())
 		}
 	})
 }

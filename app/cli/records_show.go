@@ -54,7 +54,7 @@ func printRun(w io.Writer, stored *ledger.Stored) {
 	for i, old := range stored.Verdicts[:len(stored.Verdicts)-1] {
 		rowf(w, "Verdict %d, since amended: %s  %s", i+1, old.Status, old.Headline)
 	}
-	latest := stored.Verdicts[len(stored.Verdicts)-1]
+	latest := stored.Latest()
 	printReport(w, run, latest, len(latest.Findings))
 }
 

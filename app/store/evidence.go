@@ -12,7 +12,6 @@ import (
 
 	"certus/config"
 	"certus/engine/ledger"
-	"certus/engine/record"
 )
 
 // signersSetting lists the public keys of the hosts that have filled the bucket.
@@ -66,7 +65,7 @@ func (e *Evidence) Keep(ctx context.Context, run Run) (Sealed, error) {
 	if err != nil {
 		return Sealed{}, err
 	}
-	sealed := Sealed{Kept: KeptAll, Status: Latest(stored).Status, Started: stored.Run.Header.Started, Verdicts: len(stored.Verdicts)}
+	sealed := Sealed{Kept: KeptAll, Status: stored.Latest().Status, Started: stored.Run.Header.Started, Verdicts: len(stored.Verdicts)}
 	if e.bucket == nil {
 		return sealed, nil
 	}
@@ -80,9 +79,6 @@ func (e *Evidence) Keep(ctx context.Context, run Run) (Sealed, error) {
 	}
 	return sealed, nil
 }
-
-// Latest returns the verdict that stands in a sealed run.
-func Latest(stored *ledger.Stored) record.Verdict { return stored.Verdicts[len(stored.Verdicts)-1] }
 
 func (e *Evidence) shareKey(ctx context.Context) error {
 	key, err := e.Local.Keys.Current()

@@ -101,7 +101,7 @@ func (t *turn) mergedRun(ctx context.Context, now scm.PullRequest) (*ledger.Stor
 func settle(tx *store.Tx, pr scm.PullRequest, merged *ledger.Stored) {
 	repo := tx.Repository(pr.Repository)
 	repo.Name = FullName(pr, pr.Repository)
-	repo.Debt = debt.Settle(repo.Debt, merged.Run, store.Latest(merged), tx.Now())
+	repo.Debt = debt.Settle(repo.Debt, merged.Run, merged.Latest(), tx.Now())
 	tx.PutRepository(repo)
 	pull := tx.Pull(pr.Key())
 	pull.Settled = true

@@ -216,7 +216,7 @@ func (j *job) finish(tx *store.Tx, stored *ledger.Stored, sealed store.Sealed, e
 	check, outcome := j.conclusion(stored, err)
 	run.State, run.Ended, run.Sealed, run.Headline = store.Finished, tx.Now(), sealed, check.Title
 	if err == nil {
-		run.Headline = store.Latest(stored).Headline
+		run.Headline = stored.Latest().Headline
 	}
 	tx.PutRun(*run)
 	if outcome == brokenOutcome {
@@ -263,7 +263,7 @@ func (j *job) conclusion(stored *ledger.Stored, err error) (check scm.Check, out
 	attempt := j.attempt(j.run)
 	switch {
 	case err == nil:
-		v := store.Latest(stored)
+		v := stored.Latest()
 		return report.Verdict(attempt, stored.Run, v), string(v.Status)
 	case errors.Is(err, engine.ErrNoEnv):
 		return report.NoEnv(attempt), noEnvOutcome

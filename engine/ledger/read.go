@@ -85,6 +85,9 @@ func (s *Stored) Sealed() error {
 	return nil
 }
 
+// Latest returns the verdict that stands in a sealed run.
+func (s *Stored) Latest() record.Verdict { return s.Verdicts[len(s.Verdicts)-1] }
+
 // Untrusted returns the first seal that none of the keys signed, or nil.
 func (s *Stored) Untrusted(keys []PublicKey) *Seal {
 	for _, seal := range s.Seals {

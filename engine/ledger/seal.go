@@ -58,7 +58,7 @@ func (k Keyring) sign(dir string, p Predicate) error {
 	if err != nil {
 		return err
 	}
-	payload, err := encodeLine(newStatement(p))
+	payload, err := encodeLine(Statement{Type: statementType, Subject: p.subject(), PredicateType: predicateType, Predicate: p})
 	if err != nil {
 		return err
 	}

@@ -77,12 +77,3 @@ func (b Binding) Stamp(v record.Verdict) record.Verdict {
 func (b Binding) subject() []Subject {
 	return []Subject{{Name: b.Repository, Digest: map[string]string{"gitCommit": b.Head}}}
 }
-
-func newStatement(p Predicate) Statement {
-	return Statement{
-		Type:          statementType,
-		Subject:       p.subject(),
-		PredicateType: predicateType,
-		Predicate:     p,
-	}
-}

@@ -8,7 +8,6 @@ import (
 	"image"
 	"image/color"
 	"image/png"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -85,12 +84,7 @@ func (s *assessment) checkSteps(run *record.Run, steps []config.Step) error {
 	if !slices.ContainsFunc(steps, func(step config.Step) bool { return step.Exec == nil }) {
 		return nil
 	}
-	file, err := s.broker.Open(run.Header.Env)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(file)
+	data, err := record.ReadBlob(s.broker, run.Header.Env)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -41,7 +42,7 @@ func outcome(o *record.Observation) []Field {
 		list = append(list, Field{"body", o.HTTP.Response.Body.SHA256})
 	case o.Exec != nil:
 		list = append(list, Field{"stdout", o.Exec.Stdout.SHA256}, Field{"stderr", o.Exec.Stderr.SHA256})
-		for _, name := range sortedKeys(o.Exec.Files) {
+		for _, name := range slices.Sorted(maps.Keys(o.Exec.Files)) {
 			list = append(list, Field{"file " + name, o.Exec.Files[name].SHA256})
 		}
 	case o.SQL != nil:
@@ -50,13 +51,13 @@ func outcome(o *record.Observation) []Field {
 		page := o.Browser
 		list = append(list, Field{"status", strconv.Itoa(page.Status)}, Field{"url", page.URL}, Field{"title", page.Title}, Field{"text", page.Text.SHA256})
 		// The player compares by name, and a plan may well read an element as "status".
-		for _, name := range sortedKeys(page.Read) {
+		for _, name := range slices.Sorted(maps.Keys(page.Read)) {
 			list = append(list, Field{"read " + name, page.Read[name]})
 		}
 	case o.Assistant != nil && o.Assistant.Reply != nil:
 		list = append(list, Field{"reply", o.Assistant.Reply.SHA256})
 	}
-	for _, name := range sortedKeys(o.Changes) {
+	for _, name := range slices.Sorted(maps.Keys(o.Changes)) {
 		list = append(list, Field{"changes in " + name, o.Changes[name].Tables.SHA256})
 	}
 	return list

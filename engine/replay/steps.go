@@ -80,7 +80,7 @@ func (p *projector) observation(e *record.Entry) {
 	case o.Assistant != nil:
 		p.assistant(a, o.Assistant)
 	}
-	for _, name := range sortedKeys(o.Changes) {
+	for _, name := range slices.Sorted(maps.Keys(o.Changes)) {
 		c := o.Changes[name]
 		p.add(Database, e, Item{Kind: "changes", Clock: datastoreClock, Label: name, Text: c.Missing, Objects: p.objects(e, "changes", c.Tables)})
 	}
@@ -94,7 +94,7 @@ func (p *projector) exchange(a attempt, x *record.HTTPExchange) {
 
 func (p *projector) exit(e *record.Entry, state string, stdout, stderr record.Blob, files map[string]record.Blob) {
 	objects := slices.Concat(p.objects(e, "stdout", stdout), p.objects(e, "stderr", stderr))
-	for _, name := range sortedKeys(files) {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		objects = append(objects, p.objects(e, name, files[name])...)
 	}
 	p.add(Server, e, Item{Kind: "exit", Label: e.Observation.Step, State: state, Objects: objects})
@@ -206,11 +206,9 @@ func describeVisit(s *config.BrowserStep) string {
 	}
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
 func fields(m map[string]string) []Field {
 	var list []Field
-	for _, name := range sortedKeys(m) {
+	for _, name := range slices.Sorted(maps.Keys(m)) {
 		list = append(list, Field{name, m[name]})
 	}
 	return list

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+
+	"certus/config"
 )
 
 // isJSON reports whether data is an object, array or string, or lines of them.
@@ -94,10 +96,4 @@ func (r *Redactor) token(token []byte) []byte {
 	return token
 }
 
-func quote(text []byte) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(string(text)) // a string always encodes
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
+func quote(text []byte) []byte { return config.JSON(string(text)) }

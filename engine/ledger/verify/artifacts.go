@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"reflect"
 
 	"certus/engine/record"
 )
@@ -17,7 +16,7 @@ func checkArtifacts(ctx context.Context, run *record.Run, blobs record.Blobs) (i
 	buffer := make([]byte, 64<<10)
 	for i := range run.Entries {
 		e := &run.Entries[i]
-		for _, blob := range blobsIn(nil, reflect.ValueOf(e)) {
+		for _, blob := range record.BlobsIn(e) {
 			if blob.Truncated = false; blob == (record.Blob{}) || seen[blob] {
 				continue
 			}
@@ -52,26 +51,4 @@ func drain(ctx context.Context, blobs record.Blobs, blob record.Blob, buffer []b
 		return nil
 	}
 	return err
-}
-
-// blobsIn goes by type, so that a blob in a field added later is not missed.
-func blobsIn(found []record.Blob, v reflect.Value) []record.Blob {
-	switch v.Kind() {
-	case reflect.Pointer:
-		return blobsIn(found, v.Elem())
-	case reflect.Struct:
-		if v.Type() == reflect.TypeFor[record.Blob]() {
-			return append(found, v.Interface().(record.Blob))
-		}
-		for i := range v.NumField() {
-			found = blobsIn(found, v.Field(i))
-		}
-	case reflect.Slice, reflect.Map:
-		if v.Type().Elem().Kind() != reflect.Uint8 {
-			for _, element := range v.Seq2() {
-				found = blobsIn(found, element)
-			}
-		}
-	}
-	return found
 }

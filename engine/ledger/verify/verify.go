@@ -66,7 +66,7 @@ func Run(ctx context.Context, stored *ledger.Stored, trust Trust, oracles Oracle
 	if err != nil {
 		return Report{}, err
 	}
-	latest := stored.Verdicts[len(stored.Verdicts)-1]
+	latest := stored.Latest()
 	report := Report{
 		Run: stored.Run.Header.Run, Status: latest.Status, EvidenceRoot: latest.EvidenceRoot, PolicyDigest: latest.PolicyDigest,
 		Entries: len(stored.Run.Entries), Artifacts: artifacts, Readings: readings, Verdicts: len(stored.Verdicts),

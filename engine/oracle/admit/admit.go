@@ -41,14 +41,7 @@ func Check(o record.Oracle, plan []config.Step) error {
 		return errors.New("the oracle reads no evidence")
 	}
 	for _, input := range o.Inputs {
-		path, err := config.ParsePath(input)
-		if err == nil && len(path.Parts) == 0 {
-			err = fmt.Errorf("%s is a whole step; say what to read from it", input)
-		}
-		if err == nil {
-			_, err = observe.KindOf(plan, path)
-		}
-		if err != nil {
+		if _, err := observe.KindAt(plan, input); err != nil {
 			return err
 		}
 	}

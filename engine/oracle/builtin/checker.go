@@ -81,7 +81,7 @@ func (c Checker) Try(values []any) record.Reading {
 func (s *sheet) check(c Checker, values []any) {
 	files := Case{}
 	for i, value := range values {
-		if files[c.Oracle.Names[i]] = observe.JSON(value); kindOf(c.Plan, c.Oracle.Inputs[i]) == observe.String {
+		if files[c.Oracle.Names[i]] = observe.JSON(value); isText(c.Plan, c.Oracle.Inputs[i]) {
 			files[c.Oracle.Names[i]] = []byte(observe.Text(value))
 		}
 	}

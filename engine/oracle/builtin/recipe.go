@@ -46,7 +46,7 @@ func withJSON(test func(got, want any) truth) func(any, string) truth {
 func equals(got, want any) truth {
 	if text, ok := got.(spelt); ok {
 		got = string(text)
-		if _, isText := want.(string); !isText {
+		if _, wantsText := want.(string); !wantsText {
 			if data, err := observe.Decode(string(text)); err == nil {
 				got = data
 			}
@@ -92,7 +92,7 @@ func (s *sheet) expect(x config.Expectation, e observe.Evidence, plan []config.S
 			continue
 		}
 		result, got := no, v.Data
-		if text, ok := got.(string); ok && r.wording == "" && kindOf(plan, x.Observe) == observe.String {
+		if text, ok := got.(string); ok && r.wording == "" && isText(plan, x.Observe) {
 			got = spelt(text)
 		}
 		if v.State == observe.Found {
@@ -102,12 +102,8 @@ func (s *sheet) expect(x config.Expectation, e observe.Evidence, plan []config.S
 	}
 }
 
-// kindOf is empty for a path that the plan cannot record.
-func kindOf(plan []config.Step, text string) observe.Kind {
-	path, err := config.ParsePath(text)
-	if err != nil {
-		return ""
-	}
-	kind, _ := observe.KindOf(plan, path)
-	return kind
+// isText reports whether a path can only ever hold text.
+func isText(plan []config.Step, path string) bool {
+	kind, _ := observe.KindAt(plan, path)
+	return kind == observe.String
 }

@@ -7,42 +7,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
+	"slices"
 
 	"certus/engine/record"
 )
 
 // artifacts lists the artifacts that a job may read.
 func (j Job) artifacts() []record.Blob {
-	var all []record.Blob
-	collect(reflect.ValueOf(j.Trials), &all)
-	collect(reflect.ValueOf(j.Describe), &all)
+	// What is recorded for people to watch is never evidence.
+	watched := []string{"Frames", "Screenshot", "Cast"}
+	all := append(record.BlobsIn(j.Trials, watched...), record.BlobsIn(j.Describe, watched...)...)
 	for _, task := range j.Tasks {
-		collect(reflect.ValueOf(task.Oracle.Module), &all)
+		all = append(all, record.BlobsIn(task.Oracle.Module)...)
 	}
-	return all
-}
-
-// collect finds blobs by type, so a new kind of observation is staged unasked.
-func collect(v reflect.Value, into *[]record.Blob) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		collect(v.Elem(), into)
-	case reflect.Slice, reflect.Map:
-		for _, item := range v.Seq2() {
-			collect(item, into)
-		}
-	case reflect.Struct:
-		if blob, ok := reflect.TypeAssert[record.Blob](v); ok && blob.SHA256 != "" {
-			*into = append(*into, blob)
-		}
-		for field, value := range v.Fields() {
-			// What is recorded for people to watch is never evidence.
-			if field.IsExported() && field.Name != "Frames" && field.Name != "Screenshot" && field.Name != "Cast" {
-				collect(value, into)
-			}
-		}
-	}
+	return slices.DeleteFunc(all, func(blob record.Blob) bool { return blob.SHA256 == "" })
 }
 
 // stage writes a job, and its evidence by hash.

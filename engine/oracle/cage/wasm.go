@@ -3,7 +3,6 @@ package cage
 import (
 	"context"
 	"errors"
-	"io"
 	"math/rand/v2"
 	"strings"
 	"testing/fstest"
@@ -27,12 +26,7 @@ func loadModule(ctx context.Context, module *record.Blob, blobs record.Blobs) (f
 	if module == nil {
 		return nil, errors.New("the checker was never compiled")
 	}
-	file, err := blobs.Open(*module)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	binary, err := io.ReadAll(file)
+	binary, err := record.ReadBlob(blobs, *module)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"certus/config"
 	"certus/engine/ledger/redact"
 )
 
@@ -60,13 +61,7 @@ func Decode(text string) (any, error) {
 }
 
 // JSON spells data as JSON.
-func JSON(data any) json.RawMessage {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(data) // Value.Data holds only what JSON can
-	return json.RawMessage(strings.TrimSuffix(out.String(), "\n"))
-}
+func JSON(data any) json.RawMessage { return config.JSON(data) }
 
 // Text is a string itself, and any other data as JSON.
 func Text(data any) string {

@@ -98,6 +98,19 @@ func KindOf(plan []config.Step, p config.Path) (Kind, error) {
 	return at.kind, asked(plan[i], p)
 }
 
+// KindAt is KindOf for a path as it is written, which must say what to read from its step.
+func KindAt(plan []config.Step, text string) (Kind, error) {
+	path, err := config.ParsePath(text)
+	if err != nil {
+		return "", err
+	}
+	kind, err := KindOf(plan, path)
+	if len(path.Parts) == 0 {
+		err = fmt.Errorf("%s is a whole step; say what to read from it", text)
+	}
+	return kind, err
+}
+
 // asked checks a path to something that a step records only when told to.
 func asked(step config.Step, p config.Path) error {
 	if len(p.Parts) < 2 {

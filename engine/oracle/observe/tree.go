@@ -3,7 +3,6 @@ package observe
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -83,12 +82,7 @@ func (e Evidence) read(blob record.Blob) ([]byte, error) {
 	if blob.Size > MaxArtifact {
 		return nil, fmt.Errorf("its %d bytes pass the ceiling of %d", blob.Size, MaxArtifact)
 	}
-	r, err := e.blobs.Open(blob)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return io.ReadAll(r)
+	return record.ReadBlob(e.blobs, blob)
 }
 
 func (e Evidence) texts(blobs map[string]record.Blob) map[string]any {

@@ -15,9 +15,6 @@ import (
 	"certus/engine/record"
 )
 
-// experimentPrefix starts the ID of every step that an experiment adds.
-const experimentPrefix = record.ExperimentPrefix
-
 // Request asks the planner for more evidence. It only ever adds to a plan, so
 // the claim's other obligations read what they read before.
 type Request struct {
@@ -41,7 +38,7 @@ type Grid struct {
 // the source's size. It returns nil unless it can see where the source goes in.
 func (s *search) grid() *Request {
 	m := s.ob.Measure
-	if m == nil || m.To == nil || m.To.Region == nil || strings.HasPrefix(m.Of.Observe, experimentPrefix) {
+	if m == nil || m.To == nil || m.To.Region == nil || strings.HasPrefix(m.Of.Observe, record.ExperimentPrefix) {
 		return nil
 	}
 	result, errResult := config.ParsePath(m.Of.Observe)
@@ -58,7 +55,8 @@ func (s *search) grid() *Request {
 	if first < 0 || last < first {
 		return nil
 	}
-	c := copier{prefix: fmt.Sprintf("%s%d_", experimentPrefix, slices.Index(s.obligationIDs(), s.ob.ID)+1)}
+	position := slices.IndexFunc(s.claim.Obligations, func(ob record.Obligation) bool { return ob.ID == s.ob.ID })
+	c := copier{prefix: fmt.Sprintf("%s%d_", record.ExperimentPrefix, position+1)}
 	request := &Request{Grid: &Grid{Size: facts[known].Size}}
 	upload := s.claim.Plan[first].HTTP
 	switch {
@@ -93,14 +91,6 @@ func (s *search) grid() *Request {
 	measure.Of.Observe, to.Observe, measure.To = result.String(), source.String(), &to
 	request.Measure = &measure
 	return request
-}
-
-func (s *search) obligationIDs() []string {
-	var ids []string
-	for _, ob := range s.claim.Obligations {
-		ids = append(ids, ob.ID)
-	}
-	return ids
 }
 
 func isFile(p config.Path) bool { return len(p.Parts) == 2 && p.Parts[0].Key == "files" }

@@ -188,7 +188,7 @@ func (l *Ladder) lookOnly(id string, wish stepWish) (config.Step, error) {
 	step := config.Step{ID: id}
 	switch boundary := config.Boundary(wish.Boundary); {
 	case !stepID.MatchString(id) || slices.ContainsFunc(l.claim.Plan, func(s config.Step) bool { return s.ID == id }):
-		return step, fmt.Errorf("the observable must start with a new step's id that begins %s", experimentPrefix)
+		return step, fmt.Errorf("the observable must start with a new step's id that begins %s", record.ExperimentPrefix)
 	case boundary == config.HTTP && urlPath.MatchString(text):
 		step.HTTP = &config.HTTPStep{Service: wish.Target, Method: "GET", Path: text}
 	case boundary == config.Browser && urlPath.MatchString(text):

@@ -15,12 +15,9 @@ var phrase = regexp.MustCompile("^`?([^ `]+)`? " +
 
 var itemCount = regexp.MustCompile(`^(0|[1-9]\d{0,8}) items?$`)
 
-func recordable(text string, plan []config.Step) bool {
-	path, err := config.ParsePath(text)
-	if err == nil {
-		_, err = observe.KindOf(plan, path)
-	}
-	return err == nil && len(path.Parts) > 0
+func recordable(path string, plan []config.Step) bool {
+	_, err := observe.KindAt(plan, path)
+	return err == nil
 }
 
 func splitPhrase(statement string, plan []config.Step) (path, verb, rest string) {

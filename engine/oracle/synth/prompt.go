@@ -15,7 +15,7 @@ import (
 const maxPromptPart = 12_000
 
 var (
-	stepID     = regexp.MustCompile(`^` + experimentPrefix + `\w{1,50}$`)
+	stepID     = regexp.MustCompile(`^` + record.ExperimentPrefix + `\w{1,50}$`)
 	urlPath    = regexp.MustCompile(`^/[!-~]{0,500}$`)
 	wholeTable = regexp.MustCompile(`^[A-Za-z_]\w*(\.\w+)?$`)
 )
@@ -74,7 +74,7 @@ const (
 		`You are shown the paths and shapes of the evidence, never its values. The instrument must hold when the statement is true ` +
 		`and fail when it is false. Leave fields that do not apply empty. ` + chat.Warning + "\n\n"
 	lastResort = "\n\nIf the plan cannot record what is needed, give the reason \"" + NoEvidence + `" with gap, observable and would_prove. ` +
-		`The observable may be a file of an exec step, as step.files["name"], or a path into a new step whose id starts ` + experimentPrefix + `.`
+		`The observable may be a file of an exec step, as step.files["name"], or a path into a new step whose id starts ` + record.ExperimentPrefix + `.`
 	protocol = `Each input is a file in the working directory: text and files as they are, anything else as JSON. Name each input in a string literal. ` +
 		`Print one JSON object, {"measurements": [{"name": "…", "value": …, "expected": "…", "holds": true}]}. There is no network, clock or environment.`
 )

@@ -42,7 +42,7 @@ func Solve(m config.Measure, plan []config.Step) (builtin.Graph, error) {
 	}
 	switch {
 	case best != nil:
-		best.Tentative = strings.HasPrefix(m.Of.Observe, experimentPrefix)
+		best.Tentative = strings.HasPrefix(m.Of.Observe, record.ExperimentPrefix)
 		return *best, nil
 	case why != nil:
 		return builtin.Graph{}, why

@@ -202,11 +202,9 @@ func (s *search) unlessUncaptured(result Result) Result {
 func uncaptured(inputs []string, plan []config.Step) []observe.UncapturedError {
 	var missing []observe.UncapturedError
 	for _, input := range inputs {
-		if path, err := config.ParsePath(input); err == nil {
-			_, err = observe.KindOf(plan, path)
-			if file, ok := errors.AsType[*observe.UncapturedError](err); ok {
-				missing = append(missing, *file)
-			}
+		_, err := observe.KindAt(plan, input)
+		if file, ok := errors.AsType[*observe.UncapturedError](err); ok {
+			missing = append(missing, *file)
 		}
 	}
 	return missing
