@@ -13,11 +13,6 @@ import (
 	"certus/engine/change"
 )
 
-// HistoryCommands prove commits that were already merged.
-type HistoryCommands struct {
-	Backtest backtestCommand `cmd:"" help:"Prove past commits, each against its first parent, to see what Certus would have said."`
-}
-
 // defaultLast is how many commits a backtest proves when it is told nothing.
 const defaultLast = 10
 

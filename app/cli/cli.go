@@ -22,13 +22,26 @@ var Version = "dev"
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	ProofCommands
-	HistoryCommands
-	SetupCommands
-	RecordCommands
-	ViewCommands
-	ServiceCommands
-	OracleCommands
+	Run        runCommand        `cmd:"" help:"Prove the change between two revisions of a local repository."`
+	Doctor     doctorCommand     `cmd:"" help:"Say what this machine can do, and how to mend what it cannot."`
+	GC         gcCommand         `cmd:"" name:"gc" help:"Shrink the cache, and remove what killed runs left behind."`
+	Backtest   backtestCommand   `cmd:"" help:"Prove past commits, each against its first parent, to see what Certus would have said."`
+	Init       initCommand       `cmd:"" help:"Draft .certus/env.yaml from the repository's own files."`
+	Lint       lintCommand       `cmd:"" help:"Check the files under .certus without booting anything."`
+	Show       showCommand       `cmd:"" help:"Show a stored run with its twins side by side, or list the runs."`
+	Verify     verifyCommand     `cmd:"" help:"Check a run's signature, evidence and verdict, offline."`
+	Reexecute  reexecuteCommand  `cmd:"" help:"Prove a stored run's change again in new guests, and report drift."`
+	Export     exportCommand     `cmd:"" help:"Write a run to an archive that anyone can verify."`
+	Debt       debtCommand       `cmd:"" help:"List what was merged unproved, and what each item waits for."`
+	Key        keyCommands       `cmd:"" help:"Manage the key that signs verdicts."`
+	Replay     replayCommand     `cmd:"" help:"Project one side of a closed run, and export it with the player inside."`
+	Serve      serveCommand      `cmd:"" help:"Receive webhooks, serve the pages and prove pull requests."`
+	Worker     workerCommand     `cmd:"" help:"Prove pull requests for a server that shares this host's database."`
+	Status     statusCommand     `cmd:"" help:"Show the server's queue and its latest incidents."`
+	Backup     backupCommand     `cmd:"" help:"Write the server's database, keys and runs to one archive."`
+	Restore    restoreCommand    `cmd:"" help:"Fill an empty database and data folder from a backup."`
+	Completion completionCommand `cmd:"" help:"Print a script that completes certus's commands in a shell."`
+	Oracles    oraclesCommand    `cmd:"" help:"Show a run's oracles: their source, the rungs they passed over, and refusals."`
 }
 
 // terminal is where a command writes: results to out, progress to err.
@@ -99,6 +112,7 @@ func dispatch(ctx context.Context, args []string, term terminal) error {
 		kong.Vars{"version": "certus " + Version},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(term),
+		kong.BindToProvider(openLedger),
 	)
 	if len(args) == 0 {
 		args = []string{"--help"}

@@ -11,19 +11,14 @@ import (
 	"certus/engine/record"
 )
 
-// OracleCommands show how a run's evidence was read.
-type OracleCommands struct {
-	Oracles oraclesCommand `cmd:"" help:"Show a run's oracles: their source, the rungs they passed over, and refusals."`
-}
-
 type oraclesCommand struct {
 	Name   string `arg:"" name:"run" help:"A run's ID, a unique prefix of one, or an archive."`
 	JSON   bool   `help:"Print every attempt as JSON." xor:"format"`
 	Drafts bool   `help:"Print the claim files that a model drafted instead." xor:"format"`
 }
 
-func (c *oraclesCommand) Run(term terminal) error {
-	return withRun(c.Name, func(_ *ledger.Store, stored *ledger.Stored) error {
+func (c *oraclesCommand) Run(term terminal, store *ledger.Store) error {
+	return withRun(store, c.Name, func(stored *ledger.Stored) error {
 		if c.Drafts {
 			return printDrafts(term.out, stored)
 		}

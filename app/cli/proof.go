@@ -17,13 +17,6 @@ import (
 	"certus/sandbox/world"
 )
 
-// ProofCommands prove a change and look after the machine that does it.
-type ProofCommands struct {
-	Run    runCommand    `cmd:"" help:"Prove the change between two revisions of a local repository."`
-	Doctor doctorCommand `cmd:"" help:"Say what this machine can do, and how to mend what it cannot."`
-	GC     gcCommand     `cmd:"" name:"gc" help:"Shrink the cache, and remove what killed runs left behind."`
-}
-
 // engineFlags are the operator's choices, for every command that boots guests.
 type engineFlags struct {
 	AllowEmulation bool              `help:"Without usable KVM, run guests under emulation. It is slower, and the verdict says so."`
@@ -157,7 +150,7 @@ func (c *runCommand) Run(ctx context.Context, term terminal) error {
 			return err
 		}
 	default:
-		printVerdict(term.out, result.Run, result.Verdict)
+		printVerdict(term.out, result.Run, result.Verdict, briefFindings)
 	}
 	return verdictExit(result.Verdict.Status)
 }

@@ -13,16 +13,6 @@ import (
 	"certus/engine/ledger"
 )
 
-// RecordCommands read and check stored runs.
-type RecordCommands struct {
-	Show      showCommand      `cmd:"" help:"Show a stored run with its twins side by side, or list the runs."`
-	Verify    verifyCommand    `cmd:"" help:"Check a run's signature, evidence and verdict, offline."`
-	Reexecute reexecuteCommand `cmd:"" help:"Prove a stored run's change again in new guests, and report drift."`
-	Export    exportCommand    `cmd:"" help:"Write a run to an archive that anyone can verify."`
-	Debt      debtCommand      `cmd:"" help:"List what was merged unproved, and what each item waits for."`
-	Key       keyCommands      `cmd:"" help:"Manage the key that signs verdicts."`
-}
-
 func openLedger() (*ledger.Store, error) {
 	dir, err := dataDir()
 	if err != nil {
@@ -33,11 +23,7 @@ func openLedger() (*ledger.Store, error) {
 
 // withRun reads the run that a user named: an archive, the path of a run's
 // folder, or the ID of a run in the store.
-func withRun(name string, use func(*ledger.Store, *ledger.Stored) error) error {
-	store, err := openLedger()
-	if err != nil {
-		return err
-	}
+func withRun(store *ledger.Store, name string, use func(*ledger.Stored) error) error {
 	var files fs.FS
 	switch info, err := os.Stat(name); {
 	case !isPath(name, info):
@@ -45,7 +31,7 @@ func withRun(name string, use func(*ledger.Store, *ledger.Stored) error) error {
 		if err != nil {
 			return printable(err)
 		}
-		return printable(use(store, stored))
+		return printable(use(stored))
 	case err != nil:
 		return err
 	case info.IsDir():
@@ -62,7 +48,7 @@ func withRun(name string, use func(*ledger.Store, *ledger.Stored) error) error {
 	if err != nil {
 		return printable(fmt.Errorf("%s: %w", name, err))
 	}
-	return printable(use(store, stored))
+	return printable(use(stored))
 }
 
 // isPath tells a path from a run's ID, which has no dot or slash.
@@ -84,11 +70,11 @@ type showCommand struct {
 	Web  bool   `help:"Serve the run's pages on this machine." xor:"format"`
 }
 
-func (c *showCommand) Run(ctx context.Context, term terminal) error {
+func (c *showCommand) Run(ctx context.Context, term terminal, store *ledger.Store) error {
 	if c.Name == "" {
-		return c.list(ctx, term)
+		return c.list(ctx, term, store)
 	}
-	return withRun(c.Name, func(store *ledger.Store, stored *ledger.Stored) error {
+	return withRun(store, c.Name, func(stored *ledger.Stored) error {
 		switch {
 		case c.Web:
 			if _, err := store.Dir(c.Name); err != nil {
@@ -106,11 +92,8 @@ func (c *showCommand) Run(ctx context.Context, term terminal) error {
 	})
 }
 
-func (c *showCommand) list(ctx context.Context, term terminal) error {
-	store, err := openLedger()
+func (c *showCommand) list(ctx context.Context, term terminal, store *ledger.Store) error {
 	switch {
-	case err != nil:
-		return err
 	case c.Web:
 		return serveRun(ctx, term, store, "")
 	case c.JSON:
@@ -128,11 +111,7 @@ type exportCommand struct {
 	Output string `short:"o" help:"The file to write. The default is certus-RUN.zip." placeholder:"FILE"`
 }
 
-func (c *exportCommand) Run(term terminal) error {
-	store, err := openLedger()
-	if err != nil {
-		return err
-	}
+func (c *exportCommand) Run(term terminal, store *ledger.Store) error {
 	stored, err := store.Load(c.Name)
 	if err != nil {
 		return printable(err)

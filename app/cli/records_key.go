@@ -15,11 +15,7 @@ type keyCommands struct {
 
 type keyShowCommand struct{}
 
-func (keyShowCommand) Run(term terminal) error {
-	store, err := openLedger()
-	if err != nil {
-		return err
-	}
+func (keyShowCommand) Run(term terminal, store *ledger.Store) error {
 	key, err := store.Keys.Current()
 	if err != nil {
 		return err
@@ -30,11 +26,7 @@ func (keyShowCommand) Run(term terminal) error {
 
 type keyRotateCommand struct{}
 
-func (keyRotateCommand) Run(term terminal) error {
-	store, err := openLedger()
-	if err != nil {
-		return err
-	}
+func (keyRotateCommand) Run(term terminal, store *ledger.Store) error {
 	key, err := store.Keys.Rotate()
 	if err != nil {
 		return err
@@ -47,11 +39,7 @@ type keyTrustCommand struct {
 	File string `arg:"" type:"existingfile" help:"A public key, as printed by 'certus key show'."`
 }
 
-func (c *keyTrustCommand) Run(term terminal) error {
-	store, err := openLedger()
-	if err != nil {
-		return err
-	}
+func (c *keyTrustCommand) Run(term terminal, store *ledger.Store) error {
 	key, err := readKeyFile(c.File)
 	if err != nil {
 		return err

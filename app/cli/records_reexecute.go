@@ -32,11 +32,7 @@ type reexecution struct {
 	Drift  []verify.Difference `json:"drift"`
 }
 
-func (c *reexecuteCommand) Run(ctx context.Context, term terminal) error {
-	store, err := openLedger()
-	if err != nil {
-		return err
-	}
+func (c *reexecuteCommand) Run(ctx context.Context, term terminal, store *ledger.Store) error {
 	stored, err := store.Load(c.Name)
 	if err != nil {
 		return printable(err)

@@ -16,10 +16,10 @@ import (
 	"certus/sandbox/lifecycle"
 )
 
-// How much of a long list the first report shows.
+// How much of a long list is shown at the end of a run.
 const (
-	reportFindings = 10
-	reportLogLines = 12
+	briefFindings = 10
+	briefLogLines = 12
 )
 
 // harmless makes a repository's text safe to print on one line: nothing in it can
@@ -52,12 +52,8 @@ func rowf(w io.Writer, format string, args ...any) { row(w, fmt.Sprintf(format, 
 
 func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
 
-// printVerdict writes the short report: the verdict, why, and what to do next.
-func printVerdict(w io.Writer, run *record.Run, v record.Verdict) {
-	printReport(w, run, v, reportFindings)
-}
-
-func printReport(w io.Writer, run *record.Run, v record.Verdict, maxFindings int) {
+// printVerdict writes the verdict, why, and what to do next.
+func printVerdict(w io.Writer, run *record.Run, v record.Verdict, maxFindings int) {
 	rowf(w, "%s  %s", v.Status, v.Headline)
 	if v.BootFailure != nil {
 		printBootFailure(w, v.BootFailure)
@@ -165,7 +161,7 @@ func envLine(line int) string {
 
 func printTail(w io.Writer, stream, text string) {
 	lines := slices.Collect(strings.Lines(strings.TrimRight(text, "\r\n")))
-	for _, line := range lines[max(len(lines)-reportLogLines, 0):] {
+	for _, line := range lines[max(len(lines)-briefLogLines, 0):] {
 		rowf(w, "    %s | %s", stream, strings.TrimRight(line, "\r\n"))
 	}
 }

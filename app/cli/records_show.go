@@ -55,7 +55,7 @@ func printRun(w io.Writer, stored *ledger.Stored) {
 		rowf(w, "Verdict %d, since amended: %s  %s", i+1, old.Status, old.Headline)
 	}
 	latest := stored.Latest()
-	printReport(w, run, latest, len(latest.Findings))
+	printVerdict(w, run, latest, len(latest.Findings))
 }
 
 // printTwins shows a claim's first repeat, and each later one that read differently.

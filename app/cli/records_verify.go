@@ -22,8 +22,8 @@ type verifyCommand struct {
 	AllowEmulation bool `help:"With --guests and no usable KVM, run them under emulation."`
 }
 
-func (c *verifyCommand) Run(ctx context.Context, term terminal) error {
-	return withRun(c.Name, func(store *ledger.Store, stored *ledger.Stored) error {
+func (c *verifyCommand) Run(ctx context.Context, term terminal, store *ledger.Store) error {
+	return withRun(store, c.Name, func(stored *ledger.Stored) error {
 		trust, err := c.trust(store)
 		if err != nil {
 			return err

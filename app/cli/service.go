@@ -19,16 +19,6 @@ import (
 	"certus/sandbox/world"
 )
 
-// ServiceCommands run and operate the server.
-type ServiceCommands struct {
-	Serve      serveCommand      `cmd:"" help:"Receive webhooks, serve the pages and prove pull requests."`
-	Worker     workerCommand     `cmd:"" help:"Prove pull requests for a server that shares this host's database."`
-	Status     statusCommand     `cmd:"" help:"Show the server's queue and its latest incidents."`
-	Backup     backupCommand     `cmd:"" help:"Write the server's database, keys and runs to one archive."`
-	Restore    restoreCommand    `cmd:"" help:"Fill an empty database and data folder from a backup."`
-	Completion completionCommand `cmd:"" help:"Print a script that completes certus's commands in a shell."`
-}
-
 type serveCommand struct {
 	ServerFile
 	NoWorker bool `help:"Prove nothing on this host, and leave that to certus worker."`

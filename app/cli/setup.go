@@ -16,12 +16,6 @@ import (
 	"certus/engine/oracle"
 )
 
-// SetupCommands write and check a repository's files.
-type SetupCommands struct {
-	Init initCommand `cmd:"" help:"Draft .certus/env.yaml from the repository's own files."`
-	Lint lintCommand `cmd:"" help:"Check the files under .certus without booting anything."`
-}
-
 type initCommand struct {
 	Repo   string `default:"." type:"existingdir" placeholder:"DIR" help:"The repository's root."`
 	Image  string `default:"oci" enum:"oci,debian" env:"CERTUS_INIT_IMAGE" help:"Where runtimes and Python libraries come from: oci (a language's image, and pip) or debian (needs no image registry)."`

@@ -20,11 +20,6 @@ import (
 	"certus/web/access"
 )
 
-// ViewCommands replay stored runs.
-type ViewCommands struct {
-	Replay replayCommand `cmd:"" help:"Project one side of a closed run, and export it with the player inside."`
-}
-
 type replayCommand struct {
 	ID   string         `arg:"" name:"run" help:"A run's ID, or the start of one."`
 	Side lifecycle.Side `default:"head" enum:"base,head" help:"The twin to project: base or head."`
@@ -33,11 +28,7 @@ type replayCommand struct {
 	JSON bool           `xor:"output" help:"Print the manifest."`
 }
 
-func (c *replayCommand) Run(term terminal) error {
-	store, err := openLedger()
-	if err != nil {
-		return err
-	}
+func (c *replayCommand) Run(term terminal, store *ledger.Store) error {
 	stored, err := store.Load(c.ID)
 	if err != nil {
 		return err

@@ -70,18 +70,12 @@ func (p *pages) current(ctx context.Context) (http.Handler, error) {
 }
 
 func (p *pages) accessOptions(app *githubApp) access.Options {
-	options := access.Options{PublicURL: p.Config.PublicURL, Public: p.Config.Pages.Public}
+	options := access.Options{PublicURL: p.Config.PublicURL, Public: p.Config.Pages.Public, OIDC: p.Config.Pages.OIDC}
 	if app != nil && app.credentials.ClientID != "" {
 		options.GitHub = &access.Forge{URL: app.WebURL(), APIURL: p.platforms.github.APIURL, ClientID: app.credentials.ClientID, ClientSecret: app.credentials.ClientSecret}
 	}
 	if c := p.Config.GitLab; c != nil && c.ClientID != "" {
 		options.GitLab = &access.Forge{URL: c.URL, ClientID: c.ClientID, ClientSecret: c.ClientSecret.Value}
-	}
-	if c := p.Config.Pages.OIDC; c != nil {
-		options.OIDC = &access.OIDC{Issuer: c.Issuer, Scopes: c.Scopes, ClientID: c.ClientID, ClientSecret: c.ClientSecret.Value}
-		for _, rule := range c.Allow {
-			options.OIDC.Allow = append(options.OIDC.Allow, access.Rule{Emails: rule.Emails, Groups: rule.Groups, Repositories: rule.Repositories})
-		}
 	}
 	return options
 }

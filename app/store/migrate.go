@@ -64,8 +64,5 @@ func (tx *Tx) ensureVersionTable() {
 }
 
 func (tx *Tx) schema() int {
-	if last := first(column[int](tx, "SELECT coalesce(max(version_id), 0) FROM "+versionTable)); last != nil {
-		return *last
-	}
-	return 0
+	return firstOr(column[int](tx, "SELECT coalesce(max(version_id), 0) FROM "+versionTable), 0)
 }

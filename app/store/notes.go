@@ -7,10 +7,7 @@ import (
 
 // Setting returns the named value, and the zero value if it was never put.
 func Setting[T any](tx *Tx, name string) (value T) {
-	if found := first(decoded[T](tx, "SELECT data FROM settings WHERE name = $1", name)); found != nil {
-		return *found
-	}
-	return value
+	return firstOr(decoded[T](tx, "SELECT data FROM settings WHERE name = $1", name), value)
 }
 
 // PutSetting saves a value that all hosts share.

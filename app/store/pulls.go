@@ -19,10 +19,7 @@ type Pull struct {
 
 // Pull returns the zero Pull for a subject that is new.
 func (tx *Tx) Pull(subject string) Pull {
-	if pull := first(decoded[Pull](tx, "SELECT data FROM pulls WHERE subject = $1", subject)); pull != nil {
-		return *pull
-	}
-	return Pull{}
+	return firstOr(decoded[Pull](tx, "SELECT data FROM pulls WHERE subject = $1", subject), Pull{})
 }
 
 // PutPull saves a pull request.
@@ -58,10 +55,7 @@ type Repository struct {
 
 // Repository returns an empty Repository for one that is new.
 func (tx *Tx) Repository(repo scm.Repository) Repository {
-	if known := first(decoded[Repository](tx, "SELECT data FROM repositories WHERE id = $1", repo.Key())); known != nil {
-		return *known
-	}
-	return Repository{Key: repo.Key()}
+	return firstOr(decoded[Repository](tx, "SELECT data FROM repositories WHERE id = $1", repo.Key()), Repository{Key: repo.Key()})
 }
 
 // PutRepository saves a repository.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -165,6 +166,9 @@ func decoded[T any](tx *Tx, query string, args ...any) []T {
 	}
 	return values
 }
+
+// firstOr returns the first of the values, or otherwise if there is none.
+func firstOr[T any](values []T, otherwise T) T { return *cmp.Or(first(values), &otherwise) }
 
 func first[T any](values []T) *T {
 	if len(values) == 0 {

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"testing"
 	"unicode/utf8"
+
+	"certus/scm"
 )
 
 // Object is a JSON object. Stand-ins spell out the wire's keys themselves,
@@ -66,6 +68,14 @@ func NewWorld(t testing.TB, dialect Dialect) *World {
 	t.Cleanup(server.Close)
 	w.URL = server.URL
 	return w
+}
+
+// Connected takes the results of a platform's New, and fails the test on its error.
+func (w *World) Connected(platform scm.Platform, err error) scm.Platform {
+	if err != nil {
+		w.T.Fatal(err)
+	}
+	return platform
 }
 
 // Inject implements Forge.

@@ -3,6 +3,7 @@ package scmtest
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -158,10 +159,12 @@ func (w *World) AddNote(p *Pull, n Note) *Note {
 	return &n
 }
 
-// Note returns the comment with the ID, or nil.
-func (p *Pull) Note(id string) *Note {
-	if i := slices.IndexFunc(p.Notes, func(n *Note) bool { return fmt.Sprint(n.ID) == id }); i >= 0 {
-		return p.Notes[i]
+// EditNote changes the comment that the pattern's {id} names, which must be Certus's, and answers with it.
+func (c *Call) EditNote(p *Pull, body string, spell func(*Note) Object) Answer {
+	i := slices.IndexFunc(p.Notes, func(n *Note) bool { return fmt.Sprint(n.ID) == c.PathValue("id") })
+	if i < 0 || p.Notes[i].Author != Bot {
+		return c.Reject(http.StatusForbidden, "not the token's comment")
 	}
-	return nil
+	p.Notes[i].Body = body
+	return OK(spell(p.Notes[i]))
 }

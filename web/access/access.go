@@ -15,6 +15,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/oauth2"
+
+	"certus/config"
 )
 
 // Limits on how long a decision lasts.
@@ -34,7 +36,7 @@ type Options struct {
 	// Key encrypts cookies. Every node of a fleet needs the same one.
 	Key            []byte
 	GitHub, GitLab *Forge
-	OIDC           *OIDC
+	OIDC           *config.OIDCSettings
 	// Public globs the repositories, as host/owner/name, that anyone may read.
 	Public []string
 }

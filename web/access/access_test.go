@@ -19,6 +19,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 	"golang.org/x/oauth2"
+
+	"certus/config"
 )
 
 // platform stands in for GitHub, GitLab and an OpenID issuer. It signs in whoever
@@ -174,7 +176,7 @@ func TestASignInMustBeThisBrowsersOwn(t *testing.T) {
 
 func TestOpenIDFollowsTheAllowList(t *testing.T) {
 	p := newPlatform(t)
-	options := Options{OIDC: &OIDC{Issuer: p.URL, ClientID: "id", ClientSecret: "secret", Allow: []Rule{
+	options := Options{OIDC: &config.OIDCSettings{Issuer: p.URL, ClientID: "id", ClientSecret: config.Credential{Value: "secret"}, Allow: []config.ReaderRule{
 		{Emails: []string{"@work.example", "one@other.example"}, Repositories: []string{"forge.example/acme/*"}},
 		{Groups: []string{"audit"}, Repositories: []string{"**"}},
 	}}}
@@ -207,8 +209,8 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"needs 32":           {Key: []byte("short")},
 		"is not a glob":      {Key: key, Public: []string{"["}},
 		"a client secret":    {Key: key, GitLab: &Forge{ClientID: "id"}},
-		"at least one rule":  {Key: key, OIDC: &OIDC{ClientID: "id"}},
-		"rule 1 needs email": {Key: key, OIDC: &OIDC{ClientID: "id", Allow: []Rule{{Repositories: []string{"**"}}}}},
+		"at least one rule":  {Key: key, OIDC: &config.OIDCSettings{ClientID: "id"}},
+		"rule 1 needs email": {Key: key, OIDC: &config.OIDCSettings{ClientID: "id", Allow: []config.ReaderRule{{Repositories: []string{"**"}}}}},
 	} {
 		if _, err := New(t.Context(), o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

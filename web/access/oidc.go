@@ -11,28 +11,12 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+
+	"certus/config"
 )
 
-// OIDC is a client of an OpenID Connect issuer, which knows people but not
-// repositories. Allow joins the two.
-type OIDC struct {
-	Issuer                 string
-	ClientID, ClientSecret string
-	// Scopes are asked for beside openid, email and profile. Some issuers need `groups`.
-	Scopes []string
-	Allow  []Rule
-}
-
-// Rule lets people with any of the addresses or groups read the repositories.
-type Rule struct {
-	// Emails holds whole addresses, or @domain. Only a verified address counts.
-	Emails []string
-	Groups []string
-	// Repositories holds globs of host/owner/name.
-	Repositories []string
-}
-
-func (r Rule) admits(s session) bool {
+// admits takes whole addresses, or @domain. A session holds only a verified address.
+func admits(r config.ReaderRule, s session) bool {
 	return slices.ContainsFunc(r.Groups, func(group string) bool { return slices.Contains(s.Groups, group) }) ||
 		s.Email != "" && slices.ContainsFunc(r.Emails, func(allowed string) bool {
 			allowed = lowerASCII(allowed)
@@ -51,7 +35,8 @@ func lowerASCII(s string) string {
 	}, s)
 }
 
-func openID(ctx context.Context, o OIDC, client *http.Client) (*provider, error) {
+// openID is a client of an issuer, which knows people but not repositories. The rules join the two.
+func openID(ctx context.Context, o config.OIDCSettings, client *http.Client) (*provider, error) {
 	if o.ClientID == "" || len(o.Allow) == 0 {
 		return nil, errors.New("signing in with OpenID Connect needs a client ID and at least one rule to allow")
 	}
@@ -71,7 +56,7 @@ func openID(ctx context.Context, o OIDC, client *http.Client) (*provider, error)
 	return &provider{
 		Way: Way{"oidc", "single sign-on"},
 		oauth: oauth2.Config{
-			ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: issuer.Endpoint(),
+			ClientID: o.ClientID, ClientSecret: o.ClientSecret.Value, Endpoint: issuer.Endpoint(),
 			Scopes: append([]string{oidc.ScopeOpenID, "email", "profile"}, o.Scopes...),
 		},
 		identify: func(ctx context.Context, token *oauth2.Token, nonce string) (session, error) {
@@ -80,15 +65,15 @@ func openID(ctx context.Context, o OIDC, client *http.Client) (*provider, error)
 			if err != nil || id.Nonce != nonce {
 				return session{}, errors.New("its ID token is not valid for this sign-in")
 			}
-			return o.session(id)
+			return sessionOf(o, id)
 		},
 		canRead: func(_ context.Context, s session, repository Repository) (bool, error) {
-			return slices.ContainsFunc(o.Allow, func(r Rule) bool { return r.admits(s) && matchesAny(r.Repositories, repository.Name) }), nil
+			return slices.ContainsFunc(o.Allow, func(r config.ReaderRule) bool { return admits(r, s) && matchesAny(r.Repositories, repository.Name) }), nil
 		},
 	}, nil
 }
 
-func (o OIDC) session(id *oidc.IDToken) (session, error) {
+func sessionOf(o config.OIDCSettings, id *oidc.IDToken) (session, error) {
 	var claims struct {
 		Email    string   `json:"email"`
 		Verified bool     `json:"email_verified"`
@@ -103,9 +88,9 @@ func (o OIDC) session(id *oidc.IDToken) (session, error) {
 	}
 	// A cookie has no room for every group of a large directory.
 	s.Groups = slices.DeleteFunc(claims.Groups, func(group string) bool {
-		return !slices.ContainsFunc(o.Allow, func(r Rule) bool { return slices.Contains(r.Groups, group) })
+		return !slices.ContainsFunc(o.Allow, func(r config.ReaderRule) bool { return slices.Contains(r.Groups, group) })
 	})
-	if !slices.ContainsFunc(o.Allow, func(r Rule) bool { return r.admits(s) }) {
+	if !slices.ContainsFunc(o.Allow, func(r config.ReaderRule) bool { return admits(r, s) }) {
 		return session{}, fmt.Errorf("%s has no verified address or group that this server allows", s.Name)
 	}
 	return s, nil

@@ -76,13 +76,7 @@ func (f *Forge) Options() azure.Options {
 }
 
 // Platform implements scmtest.Forge.
-func (f *Forge) Platform() scm.Platform {
-	platform, err := azure.New(f.Options())
-	if err != nil {
-		f.T.Fatal(err)
-	}
-	return platform
-}
+func (f *Forge) Platform() scm.Platform { return f.Connected(azure.New(f.Options())) }
 
 func signedIn(handler func(*call) answer) func(*call) answer {
 	return func(c *call) answer {
@@ -256,12 +250,7 @@ func updateComment(c *call, p *scmtest.Pull) answer {
 	if err := cmp.Or(c.Decode(&in), scmtest.Length("content", in.Content, 1, 150_000)); err != nil {
 		return c.Reject(http.StatusBadRequest, err)
 	}
-	n := p.Note(c.PathValue("id"))
-	if n == nil || n.Author != scmtest.Bot {
-		return c.Reject(http.StatusForbidden, "not the token's comment")
-	}
-	n.Body = in.Content
-	return scmtest.OK(comment(n))
+	return c.EditNote(p, in.Content, comment)
 }
 
 func (f *Forge) webhook(action scmtest.Action, p *scmtest.Pull, _ scmtest.Person) scmtest.Webhook {

@@ -73,13 +73,7 @@ func (f *Forge) Options() bitbucket.Options {
 }
 
 // Platform implements scmtest.Forge.
-func (f *Forge) Platform() scm.Platform {
-	platform, err := bitbucket.New(f.Options())
-	if err != nil {
-		f.T.Fatal(err)
-	}
-	return platform
-}
+func (f *Forge) Platform() scm.Platform { return f.Connected(bitbucket.New(f.Options())) }
 
 func byAPIToken(c *call) bool {
 	user, password, _ := c.BasicAuth()
@@ -203,12 +197,7 @@ func (f *Forge) writeComment(c *call, p *scmtest.Pull) answer {
 		return c.Reject(http.StatusBadRequest, err)
 	}
 	if c.Method == http.MethodPut {
-		n := p.Note(c.PathValue("id"))
-		if n == nil || n.Author != scmtest.Bot {
-			return c.Reject(http.StatusForbidden, "not the token's comment")
-		}
-		n.Body = in.Content.Raw
-		return scmtest.OK(comment(n))
+		return c.EditNote(p, in.Content.Raw, comment)
 	}
 	if in.Inline.Path != "" && !f.Adds(p, in.Inline.Path, in.Inline.To) {
 		return c.Reject(http.StatusBadRequest, "the line is not in the diff")

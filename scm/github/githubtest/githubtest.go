@@ -89,13 +89,7 @@ func (f *Forge) Options() github.Options {
 }
 
 // Platform implements scmtest.Forge.
-func (f *Forge) Platform() scm.Platform {
-	platform, err := github.New(f.Options())
-	if err != nil {
-		f.T.Fatal(err)
-	}
-	return platform
-}
+func (f *Forge) Platform() scm.Platform { return f.Connected(github.New(f.Options())) }
 
 // ExpireTokens ends every installation token before its stated time.
 func (f *Forge) ExpireTokens() {

@@ -72,13 +72,7 @@ func (f *Forge) Options() gitlab.Options {
 }
 
 // Platform implements scmtest.Forge.
-func (f *Forge) Platform() scm.Platform {
-	platform, err := gitlab.New(f.Options())
-	if err != nil {
-		f.T.Fatal(err)
-	}
-	return platform
-}
+func (f *Forge) Platform() scm.Platform { return f.Connected(gitlab.New(f.Options())) }
 
 // HideFork takes away the token's access to the fork.
 func (f *Forge) HideFork() {
@@ -212,12 +206,7 @@ func updateNote(c *call, p *scmtest.Pull) answer {
 	if err := cmp.Or(c.Decode(&in), checkBody(in.Body)); err != nil {
 		return c.Reject(http.StatusBadRequest, err)
 	}
-	n := p.Note(c.PathValue("id"))
-	if n == nil || n.Author != scmtest.Bot {
-		return c.Reject(http.StatusForbidden, "not the token's note")
-	}
-	n.Body = in.Body
-	return scmtest.OK(note(n))
+	return c.EditNote(p, in.Body, note)
 }
 
 func (f *Forge) createDiscussion(c *call, p *scmtest.Pull) answer {

@@ -53,14 +53,11 @@ type Page interface {
 
 // Reply implements scm.Platform's method.
 func Reply(ctx context.Context, thread Thread, number int, to scm.Command, text string) error {
-	own, err := thread.Comments(ctx, number)
-	if err != nil {
+	mark := "reply " + to.Comment
+	if own, err := thread.Comments(ctx, number); err != nil || has(own, mark) {
 		return err
 	}
-	if body := ReplyBody(own, to, text); body != "" {
-		return thread.Post(ctx, number, body)
-	}
-	return nil
+	return thread.Post(ctx, number, marked("**Certus:** "+markdown.Text(text, 2000), mark))
 }
 
 // Publish implements scm.Platform's method.

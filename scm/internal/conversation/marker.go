@@ -3,10 +3,10 @@ package conversation
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"certus/scm"
-	"certus/scm/internal/markdown"
 )
 
 // A marker is the last line of each comment that Certus writes. It is a link
@@ -23,23 +23,8 @@ func markOf(body string) string {
 	return ""
 }
 
-// ReplyBody returns the comment that answers a command, or nothing if one of
-// Certus's own comments has done so already.
-func ReplyBody(own []Comment, to scm.Command, text string) string {
-	mark := "reply " + to.Comment
-	if has(own, mark) {
-		return ""
-	}
-	return marked("**Certus:** "+markdown.Text(text, 2000), mark)
-}
-
 func has(own []Comment, mark string) bool {
-	for _, c := range own {
-		if markOf(c.Body) == mark {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(own, func(c Comment) bool { return markOf(c.Body) == mark })
 }
 
 // summary is what the summary comment records of the check that it shows.
