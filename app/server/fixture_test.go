@@ -15,6 +15,7 @@ import (
 	"certus/app/server"
 	"certus/app/server/servertest"
 	"certus/app/store"
+	"certus/app/store/storetest"
 	"certus/config"
 	"certus/engine/change/changetest"
 	"certus/scm/github/githubtest"
@@ -127,12 +128,7 @@ func (s *site[F]) start() *site[F] {
 
 func (s *site[F]) stop() { s.drain(); s.hurry(); s.wait() }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = storetest.Must
 
 // commit adds to a branch, which starts from main if it is new.
 func (s *site[F]) commit(branch string, changes files) string {

@@ -45,12 +45,7 @@ func (f fixture) update(change func(*store.Tx)) {
 	must(f.t, f.Update(f.t.Context(), change))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = storetest.Must
 
 func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()

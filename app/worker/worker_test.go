@@ -9,18 +9,14 @@ import (
 	"testing"
 	"time"
 
+	"certus/app/store/storetest"
 	"certus/config"
 	"certus/engine/change/changetest"
 	"certus/scm/github/githubtest"
 	"certus/scm/scmtest"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = storetest.Must
 
 func TestAMirrorRecoversFromAKilledFetchAndIsPrunedOnlyWhenUnused(t *testing.T) {
 	forge, repo, root := githubtest.New(t), changetest.New(t), t.TempDir()

@@ -40,19 +40,19 @@ func NewPostgres(t testing.TB) *Postgres {
 	}
 	// t.TempDir is closed to the user that PostgreSQL runs as under root.
 	dir, err := os.MkdirTemp("", "certus-postgres-")
-	check(t, err)
+	Must(t, err)
 	p := &Postgres{t: t, bin: filepath.Dir(found[len(found)-1]), dir: dir, port: freePort(t)}
 	t.Cleanup(func() {
 		p.Stop()
-		check(t, os.RemoveAll(dir))
+		Must(t, os.RemoveAll(dir))
 	})
 	if os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
-		check(t, err)
+		Must(t, err)
 		uid, _ := strconv.Atoi(nobody.Uid)
 		gid, _ := strconv.Atoi(nobody.Gid)
 		p.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		check(t, os.Chown(dir, uid, gid))
+		Must(t, os.Chown(dir, uid, gid))
 	}
 	if out, err := p.command("initdb", "-D", dir, "-U", "certus", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync").CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, out)
@@ -71,14 +71,14 @@ func (p *Postgres) command(name string, args ...string) *exec.Cmd {
 func (p *Postgres) Start() {
 	p.t.Helper()
 	p.server = p.command("postgres", "-D", p.dir, "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-k", "", "-F")
-	check(p.t, p.server.Start())
+	Must(p.t, p.server.Start())
 	await(p.t, "PostgreSQL", func() error { return p.exec("SELECT 1") })
 }
 
 // Stop ends the server at once, as a crash would.
 func (p *Postgres) Stop() {
 	if p.server != nil {
-		check(p.t, p.server.Process.Signal(syscall.SIGQUIT))
+		Must(p.t, p.server.Process.Signal(syscall.SIGQUIT))
 		_ = p.server.Wait() // its exit code is of no interest
 		p.server = nil
 	}
@@ -89,7 +89,7 @@ func (p *Postgres) NewDatabase() string {
 	p.t.Helper()
 	p.databases++
 	name := fmt.Sprintf("certus%d", p.databases)
-	check(p.t, p.exec("CREATE DATABASE "+name))
+	Must(p.t, p.exec("CREATE DATABASE "+name))
 	return p.url(name)
 }
 
@@ -108,7 +108,8 @@ func (p *Postgres) exec(statement string) error {
 	return err
 }
 
-func check(t testing.TB, err error) {
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -117,7 +118,7 @@ func check(t testing.TB, err error) {
 
 func freePort(t testing.TB) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	Must(t, err)
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
 }

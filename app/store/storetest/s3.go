@@ -33,7 +33,7 @@ func NewBucket(t testing.TB) string {
 	} {
 		t.Setenv(name, value)
 	}
-	check(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
+	Must(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
 	port := freePort(t)
 	server := exec.Command(weed, "server", "-dir=.", "-ip=127.0.0.1", "-master.telemetry=false", "-master.raftHashicorp",
 		"-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0", "-filer", "-filer.localSocket=filer.sock",
@@ -43,9 +43,9 @@ func NewBucket(t testing.TB) string {
 	}
 	server.Dir, server.Env = dir, append(os.Environ(), "TMPDIR="+dir)
 	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(t, server.Start())
+	Must(t, server.Start())
 	t.Cleanup(func() {
-		check(t, server.Process.Kill())
+		Must(t, server.Process.Kill())
 		_ = server.Wait() // it reports the signal
 	})
 

@@ -216,7 +216,10 @@ func (r *rewriter) spread(elements []ast.Expr) {
 }
 
 func (r *rewriter) replace(e ast.Expr, t term) {
-	kind, err := observe.KindAt(r.plan, t.path.String())
+	kind, err := observe.KindOf(r.plan, t.path)
+	if err == nil && len(t.path.Parts) == 0 {
+		err = fmt.Errorf("%s is a whole step; say what to read from it", t.path)
+	}
 	if err != nil {
 		r.err = err
 		return
