@@ -171,7 +171,7 @@ func (c *Claim) Check(file string, env *Env) error {
 			err = choose("service with a port", service, listening)
 		}
 		if err != nil {
-			doc.report(step.Line, "step %s: %v", label(step.ID), err)
+			doc.complain(step.Line, "step %s: %v", label(step.ID), err)
 		}
 		if step.Exec != nil {
 			for _, name := range sortedKeys(step.Exec.Env) {
@@ -182,7 +182,7 @@ func (c *Claim) Check(file string, env *Env) error {
 					return "", env.checkReference(ref)
 				})
 				if err != nil {
-					doc.report(step.Line, "step %s: %v", label(step.ID), err)
+					doc.complain(step.Line, "step %s: %v", label(step.ID), err)
 				}
 			}
 		}
@@ -235,6 +235,6 @@ func (e *Env) checkEffect(doc *document, line int, text string) {
 		return
 	}
 	if !slices.Contains(names, path.Parts[1].Key) {
-		doc.report(line, "%s: %s", quote(text), unknown(what, path.Parts[1].Key, names))
+		doc.complain(line, "%s: %s", quote(text), unknown(what, path.Parts[1].Key, names))
 	}
 }

@@ -66,7 +66,7 @@ type document struct {
 
 func (d *document) full() bool { return len(d.problems) > MaxProblems }
 
-func (d *document) report(line int, format string, args ...any) {
+func (d *document) complain(line int, format string, args ...any) {
 	switch {
 	case d.full():
 	case len(d.problems) == MaxProblems:
@@ -83,18 +83,18 @@ func (d *document) report(line int, format string, args ...any) {
 // read returns the file's one document, or nil if it cannot be had.
 func (d *document) read(data []byte) *node {
 	if len(data) > MaxFileSize {
-		d.report(1, "the file is larger than the limit of %d bytes", MaxFileSize)
+		d.complain(1, "the file is larger than the limit of %d bytes", MaxFileSize)
 		return nil
 	}
 	line := 0
 	for text := range bytes.Lines(data) {
 		line++
 		if !utf8.Valid(text) {
-			d.report(line, "the text is not UTF-8")
+			d.complain(line, "the text is not UTF-8")
 			return nil
 		}
 		if bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\r' && r != '\n' }) {
-			d.report(line, "YAML allows no control characters; write an escape in double quotes")
+			d.complain(line, "YAML allows no control characters; write an escape in double quotes")
 			return nil
 		}
 	}
@@ -106,12 +106,12 @@ func (d *document) read(data []byte) *node {
 		case errors.Is(err, io.EOF):
 			return root
 		case err != nil:
-			d.reportSyntax(err, strings.Split(strings.TrimSuffix(string(data), "\n"), "\n"))
+			d.complainOfSyntax(err, strings.Split(strings.TrimSuffix(string(data), "\n"), "\n"))
 			return nil
 		case parsed.Content[0].ShortTag() == "!!null":
 			continue
 		case !root.null():
-			d.report(parsed.Line, "a second YAML document starts here; a file holds one")
+			d.complain(parsed.Line, "a second YAML document starts here; a file holds one")
 			return nil
 		}
 		if root = d.resolve(parsed.Content[0], 0); d.overLimit {
@@ -120,10 +120,10 @@ func (d *document) read(data []byte) *node {
 	}
 }
 
-func (d *document) reportSyntax(err error, lines []string) {
+func (d *document) complainOfSyntax(err error, lines []string) {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
-		d.report(1, "invalid YAML: %s", quote(err.Error()))
+		d.complain(1, "invalid YAML: %s", quote(err.Error()))
 		return
 	}
 	line := max(1, min(syntax.Mark.Line, len(lines)))
@@ -131,19 +131,19 @@ func (d *document) reportSyntax(err error, lines []string) {
 	pasted := slices.IndexFunc(lines[:line], func(text string) bool { return strings.Contains(text, ":\u00a0") })
 	switch text, start := strings.TrimLeft(lines[line-1], " "), syntax.ContextMark.Line; {
 	case strings.HasPrefix(text, "\t"):
-		d.report(line, "invalid YAML: the line is indented with a tab; use spaces")
+		d.complain(line, "invalid YAML: the line is indented with a tab; use spaces")
 	case strings.HasPrefix(text, "```"):
-		d.report(line, "invalid YAML: remove this Markdown fence")
+		d.complain(line, "invalid YAML: remove this Markdown fence")
 	case pasted >= 0:
-		d.report(pasted+1, "invalid YAML: a no-break space follows the colon; type an ordinary space")
+		d.complain(pasted+1, "invalid YAML: a no-break space follows the colon; type an ordinary space")
 	case strings.HasPrefix(syntax.Message, "did not find expected ','") && strings.ContainsAny(text, "$["):
-		d.report(line, "invalid YAML: %.200s; inside [ ] or { }, quote text that holds a bracket, a brace or a comma", syntax.Message)
+		d.complain(line, "invalid YAML: %.200s; inside [ ] or { }, quote text that holds a bracket, a brace or a comma", syntax.Message)
 	case start > 0 && start < line:
-		d.report(line, "invalid YAML: %.200s, %s that starts on line %d", syntax.Message, syntax.ContextMsg, start)
+		d.complain(line, "invalid YAML: %.200s, %s that starts on line %d", syntax.Message, syntax.ContextMsg, start)
 	case strings.HasPrefix(syntax.Message, "mapping values"):
-		d.report(line, `invalid YAML: a key cannot start here; check the indentation, and quote text that holds ": "`)
+		d.complain(line, `invalid YAML: a key cannot start here; check the indentation, and quote text that holds ": "`)
 	default:
-		d.report(line, "invalid YAML: %.200s", syntax.Message)
+		d.complain(line, "invalid YAML: %.200s", syntax.Message)
 	}
 }
 
@@ -155,21 +155,21 @@ func (d *document) resolve(y *yaml.Node, depth int) *node {
 	case d.overLimit:
 		return n
 	case depth > MaxDepth:
-		d.report(y.Line, "values nest deeper than the limit of %d, or an alias contains itself", MaxDepth)
+		d.complain(y.Line, "values nest deeper than the limit of %d, or an alias contains itself", MaxDepth)
 		d.overLimit = true
 		return n
 	case d.values > MaxValues || d.bytes > MaxExpanded:
-		d.report(y.Line, "with its aliases expanded, the file passes the limit of %d values or %d bytes", MaxValues, MaxExpanded)
+		d.complain(y.Line, "with its aliases expanded, the file passes the limit of %d values or %d bytes", MaxValues, MaxExpanded)
 		d.overLimit = true
 		return n
 	}
 	if y.Tag == "!" {
-		d.report(y.Line, "a lone ! is a YAML tag and would be dropped; quote text that starts with !")
+		d.complain(y.Line, "a lone ! is a YAML tag and would be dropped; quote text that starts with !")
 	}
 	switch y.ShortTag() {
 	case "!!map", "!!seq", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!merge":
 	default:
-		d.report(y.Line, "the YAML tag %s is not supported; quote text that starts with !", quote(y.ShortTag()))
+		d.complain(y.Line, "the YAML tag %s is not supported; quote text that starts with !", quote(y.ShortTag()))
 		n.refused = true
 	}
 	switch y.Kind {
@@ -198,20 +198,20 @@ func (d *document) resolveMapping(n *node, y *yaml.Node, depth int) {
 		case d.overLimit:
 			return
 		case key.kind != yaml.ScalarNode:
-			d.report(key.line, "a key must be text, not %s; quote a value that starts with { or [", key.describe())
+			d.complain(key.line, "a key must be text, not %s; quote a value that starts with { or [", key.describe())
 		case key.tag == "!!merge" && value.kind == yaml.SequenceNode:
 			merged = append(merged, value.items...)
 		case key.tag == "!!merge":
 			merged = append(merged, value)
 		case first != nil:
-			d.report(key.line, "the key %s is repeated; it first appears on line %d", quote(key.text), first.line)
+			d.complain(key.line, "the key %s is repeated; it first appears on line %d", quote(key.text), first.line)
 		default:
 			n.keys, n.values[key.text] = append(n.keys, key.text), value
 		}
 	}
 	for _, source := range merged {
 		if source.kind != yaml.MappingNode {
-			d.report(source.line, "<< merges mappings, not %s", source.describe())
+			d.complain(source.line, "<< merges mappings, not %s", source.describe())
 		}
 		for _, key := range source.keys {
 			if n.values[key] == nil {

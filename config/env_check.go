@@ -94,12 +94,12 @@ func (e *Env) checkReference(ref string) error {
 	if len(parts) != 3 || parts[0] != "datastores" {
 		return fmt.Errorf("expected ${datastores.NAME.FIELD}, not %s; write $${ for a literal ${", quote("${"+ref+"}"))
 	}
-	store, ok := e.Datastores[parts[1]]
+	db, ok := e.Datastores[parts[1]]
 	if !ok {
 		return errors.New(unknown("datastore", parts[1], sortedKeys(e.Datastores)))
 	}
 	fields := []string{"url", "host", "port", "user", "password", "database"}
-	if store.Kind == SQLite {
+	if db.Kind == SQLite {
 		fields = []string{"url", "path"}
 	}
 	if !slices.Contains(fields, parts[2]) {

@@ -12,8 +12,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Report is what Lint found in a repository's files.
-type Report struct {
+// LintResult is what Lint found in a repository's files.
+type LintResult struct {
 	Files []string `json:"files"`
 	// Problems would block a run or leave a claim unjudged.
 	Problems Problems `json:"problems"`
@@ -23,12 +23,12 @@ type Report struct {
 
 // Lint checks the files under .certus of a working tree, and what they name in
 // it. Each valid claim also goes to check, for what only the engine can tell.
-func Lint(tree fs.FS, check func(file string, claim *Claim) Problems) Report {
-	report := Report{Problems: Problems{}, Warnings: Problems{}, Files: []string{}}
+func Lint(tree fs.FS, check func(file string, claim *Claim) Problems) LintResult {
+	result := LintResult{Problems: Problems{}, Warnings: Problems{}, Files: []string{}}
 	var env *Env
-	report.read(tree, EnvPath, func(data []byte) (err error) {
+	result.read(tree, EnvPath, func(data []byte) (err error) {
 		if env, err = ParseEnv(EnvPath, data); err == nil {
-			report.lintEnv(tree, env)
+			result.lintEnv(tree, env)
 		}
 		return err
 	})
@@ -36,38 +36,38 @@ func Lint(tree fs.FS, check func(file string, claim *Claim) Problems) Report {
 		switch {
 		case file == EnvPath, errors.Is(err, fs.ErrNotExist):
 		case err != nil:
-			report.Problems = append(report.Problems, Problem{file, 1, err.Error()})
+			result.Problems = append(result.Problems, Problem{file, 1, err.Error()})
 		case file == PolicyPath:
-			report.read(tree, file, func(data []byte) error {
+			result.read(tree, file, func(data []byte) error {
 				_, err := ParsePolicy(nil, file, data)
 				return err
 			})
 		case entry.IsDir():
 		case IsClaimFile(file):
-			report.read(tree, file, func(data []byte) error {
+			result.read(tree, file, func(data []byte) error {
 				claim, err := ParseClaim(file, data)
 				if err != nil {
 					return err
 				}
-				report.Problems = append(report.Problems, check(file, claim)...)
+				result.Problems = append(result.Problems, check(file, claim)...)
 				if env == nil {
 					return nil
 				}
 				return claim.Check(file, env)
 			})
 		case path.Ext(file) == ".yaml" || path.Ext(file) == ".yml":
-			report.warn(file, 1, "Certus does not read this file; it reads %s, %s and the YAML files under %s", EnvPath, PolicyPath, ClaimsDir)
+			result.warn(file, 1, "Certus does not read this file; it reads %s, %s and the YAML files under %s", EnvPath, PolicyPath, ClaimsDir)
 		}
 		return nil
 	})
-	return report
+	return result
 }
 
-func (r *Report) warn(file string, line int, format string, args ...any) {
+func (r *LintResult) warn(file string, line int, format string, args ...any) {
 	r.Warnings = append(r.Warnings, Problem{file, line, fmt.Sprintf(format, args...)})
 }
 
-func (r *Report) read(tree fs.FS, file string, parse func([]byte) error) {
+func (r *LintResult) read(tree fs.FS, file string, parse func([]byte) error) {
 	data, err := readRegular(tree, file)
 	if err == nil {
 		r.Files = append(r.Files, file)
@@ -102,18 +102,18 @@ func readRegular(tree fs.FS, name string) ([]byte, error) {
 
 var shellVariable = regexp.MustCompile(`\$\{[A-Z_]+[:}]|\$(PATH|HOME|PWD)\b`)
 
-func (r *Report) lintEnv(tree fs.FS, env *Env) {
+func (r *LintResult) lintEnv(tree fs.FS, env *Env) {
 	doc := &document{file: EnvPath}
 	for _, name := range env.StartOrder() {
 		service := env.Services[name]
 		if ready := service.Ready; service.Port == 0 && !ready.Exits && ready.Queue == nil && ready.Log == "" {
-			doc.report(service.Line, "services.%s: has no port and no readiness signal, so every run would be BLOCKED", name)
+			doc.complain(service.Line, "services.%s: has no port and no readiness signal, so every run would be BLOCKED", name)
 		}
 	}
 	for _, name := range sortedKeys(env.Datastores) {
-		store := env.Datastores[name]
-		if _, err := fs.Stat(tree, store.Seed.File); store.Seed.File != "" && err != nil {
-			doc.report(store.Line, "datastores.%s.seed: the repository has no file %s", name, quote(store.Seed.File))
+		db := env.Datastores[name]
+		if _, err := fs.Stat(tree, db.Seed.File); db.Seed.File != "" && err != nil {
+			doc.complain(db.Line, "datastores.%s.seed: the repository has no file %s", name, quote(db.Seed.File))
 		}
 	}
 	r.Problems = append(r.Problems, doc.problems...)

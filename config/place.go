@@ -66,7 +66,7 @@ func (p place) errorf(format string, args ...any) {
 	if p.path != "" {
 		message = p.path + ": " + message
 	}
-	p.doc.report(p.line, "%s", message)
+	p.doc.complain(p.line, "%s", message)
 }
 
 // refuse reports a value that could not be read, and mutes what would follow.

@@ -50,14 +50,14 @@ type cachedRun struct {
 
 func (r *cachedRun) id() string { return r.stored.Run.Header.Run }
 
-// evidence is all that a run's bundles depend on. A ruling changes none of it.
-type evidence struct {
+// basis is all that a run's bundles depend on. A ruling changes none of it.
+type basis struct {
 	root      string
 	collected bool
 }
 
-func evidenceOf(sealed *ledger.Stored) evidence {
-	of, entries := evidence{root: ledgerRoot(sealed)}, sealed.Run.Entries
+func basisOf(sealed *ledger.Stored) basis {
+	of, entries := basis{root: ledgerRoot(sealed)}, sealed.Run.Entries
 	// Retention drops a run's artifacts together, so the first speaks for all.
 	if i := slices.IndexFunc(entries, func(e record.Entry) bool { return e.Artifact != nil }); i >= 0 {
 		r, err := sealed.Open(entries[i].Artifact.Blob)
@@ -70,13 +70,13 @@ func evidenceOf(sealed *ledger.Stored) evidence {
 
 // projections makes each side's bundle once, when it is first wanted.
 type projections struct {
-	of      evidence
+	of      basis
 	sides   map[lifecycle.Side]func() (*replay.Bundle, error)
 	started sync.Once
 }
 
 func newProjections(sealed *ledger.Stored) *projections {
-	p := &projections{of: evidenceOf(sealed), sides: map[lifecycle.Side]func() (*replay.Bundle, error){}}
+	p := &projections{of: basisOf(sealed), sides: map[lifecycle.Side]func() (*replay.Bundle, error){}}
 	for _, side := range lifecycle.Sides {
 		p.sides[side] = sync.OnceValues(func() (*replay.Bundle, error) { return Project(sealed, side) })
 	}

@@ -10,14 +10,14 @@ import (
 const interrupted = "It was interrupted before it reached a verdict."
 
 // Local serves the runs of one data folder.
-func Local(store *ledger.Store) Runs { return local{store} }
+func Local(folder *ledger.Folder) Runs { return local{folder} }
 
-type local struct{ store *ledger.Store }
+type local struct{ folder *ledger.Folder }
 
-func (l local) Load(_ context.Context, id string) (*ledger.Stored, error) { return l.store.Load(id) }
+func (l local) Load(_ context.Context, id string) (*ledger.Stored, error) { return l.folder.Load(id) }
 
 func (l local) List(ctx context.Context) ([]Summary, error) {
-	runs, err := l.store.List()
+	runs, err := l.folder.List()
 	rows := make([]Summary, len(runs))
 	for i, run := range runs {
 		h := run.Header
@@ -34,7 +34,7 @@ func (l local) List(ctx context.Context) ([]Summary, error) {
 }
 
 func (l local) Find(_ context.Context, id string) (Standing, error) {
-	glance, err := l.store.Peek(id)
+	glance, err := l.folder.Peek(id)
 	standing := Standing{Repository: access.Repository{Name: glance.Repository}, Verdicts: glance.Verdicts}
 	if glance.Abandoned {
 		standing.Ended = interrupted
@@ -43,6 +43,6 @@ func (l local) Find(_ context.Context, id string) (Standing, error) {
 }
 
 func (l local) Size(id string) (int64, error) {
-	glance, err := l.store.Peek(id)
+	glance, err := l.folder.Peek(id)
 	return glance.Bytes, err
 }

@@ -29,7 +29,7 @@ var statuses = []record.Status{record.Verified, record.VerifiedWithDebt, record.
 
 // site serves a fresh store to whoever has its token.
 type site struct {
-	store *ledger.Store
+	store *ledger.Folder
 	token *access.Token
 	*httptest.Server
 }

@@ -58,7 +58,7 @@ func (c *backtestCommand) Run(ctx context.Context, term terminal) error {
 		return err
 	}
 
-	var report backtestReport
+	var found backtestResult
 	drafting := draftOptions(term, c.Draft)
 	for i, commit := range commits {
 		if !c.Quiet {
@@ -73,14 +73,14 @@ func (c *backtestCommand) Run(ctx context.Context, term terminal) error {
 		if err != nil {
 			return fmt.Errorf("commit %.10s: %w", commit.SHA, err)
 		}
-		if report.add(outcome); !c.JSON {
+		if found.add(outcome); !c.JSON {
 			outcome.print(term.out)
 		}
 	}
 	if c.JSON {
-		return writeJSON(term.out, report)
+		return writeJSON(term.out, found)
 	}
-	report.Totals.print(term.out)
+	found.Totals.print(term.out)
 	return nil
 }
 

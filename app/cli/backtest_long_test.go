@@ -27,7 +27,7 @@ func TestBacktest(t *testing.T) {
 	before := repo.Git("status", "--porcelain", "--branch")
 
 	out, err := exec.Command(enginetest.Program(t), "backtest", "--repo", repo.Dir, "--policy", repo.Dir+"/policy.yaml", "--allow-emulation", "--json").Output()
-	var report backtestReport
+	var report backtestResult
 	if err := cmp.Or(err, json.Unmarshal(out, &report)); err != nil || len(report.Commits) != 2 {
 		t.Fatalf("%v: %s", err, out)
 	}

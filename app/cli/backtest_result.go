@@ -13,8 +13,8 @@ import (
 // backtestSkipped is the status of a commit that got no run.
 const backtestSkipped record.Status = "SKIPPED"
 
-// backtestReport is what `backtest --json` prints.
-type backtestReport struct {
+// backtestResult is what `backtest --json` prints.
+type backtestResult struct {
 	Commits []backtestCommit `json:"commits"`
 	Totals  backtestTotals   `json:"totals"`
 }
@@ -35,7 +35,7 @@ func backtestStatuses() []record.Status {
 	return []record.Status{record.Verified, record.VerifiedWithDebt, record.Failed, record.Inconclusive, record.Blocked, backtestSkipped}
 }
 
-func (r *backtestReport) add(c backtestCommit) {
+func (r *backtestResult) add(c backtestCommit) {
 	if r.Totals == nil {
 		r.Totals = backtestTotals{}
 		for _, status := range backtestStatuses() {

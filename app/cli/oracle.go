@@ -17,8 +17,8 @@ type oraclesCommand struct {
 	Drafts bool   `help:"Print the claim files that a model drafted instead." xor:"format"`
 }
 
-func (c *oraclesCommand) Run(term terminal, store *ledger.Store) error {
-	return withRun(store, c.Name, func(stored *ledger.Stored) error {
+func (c *oraclesCommand) Run(term terminal, folder *ledger.Folder) error {
+	return withRun(folder, c.Name, func(stored *ledger.Stored) error {
 		if c.Drafts {
 			return printDrafts(term.out, stored)
 		}

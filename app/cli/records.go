@@ -13,7 +13,7 @@ import (
 	"certus/engine/ledger"
 )
 
-func openLedger() (*ledger.Store, error) {
+func openLedger() (*ledger.Folder, error) {
 	dir, err := dataDir()
 	if err != nil {
 		return nil, err
@@ -22,12 +22,12 @@ func openLedger() (*ledger.Store, error) {
 }
 
 // withRun reads the run that a user named: an archive, the path of a run's
-// folder, or the ID of a run in the store.
-func withRun(store *ledger.Store, name string, use func(*ledger.Stored) error) error {
+// folder, or the ID of a run in the data folder.
+func withRun(folder *ledger.Folder, name string, use func(*ledger.Stored) error) error {
 	var files fs.FS
 	switch info, err := os.Stat(name); {
 	case !isPath(name, info):
-		stored, err := store.Load(name)
+		stored, err := folder.Load(name)
 		if err != nil {
 			return printable(err)
 		}
@@ -70,17 +70,17 @@ type showCommand struct {
 	Web  bool   `help:"Serve the run's pages on this machine." xor:"format"`
 }
 
-func (c *showCommand) Run(ctx context.Context, term terminal, store *ledger.Store) error {
+func (c *showCommand) Run(ctx context.Context, term terminal, folder *ledger.Folder) error {
 	if c.Name == "" {
-		return c.list(ctx, term, store)
+		return c.list(ctx, term, folder)
 	}
-	return withRun(store, c.Name, func(stored *ledger.Stored) error {
+	return withRun(folder, c.Name, func(stored *ledger.Stored) error {
 		switch {
 		case c.Web:
-			if _, err := store.Dir(c.Name); err != nil {
+			if _, err := folder.Dir(c.Name); err != nil {
 				return errors.New("--web serves runs in the data folder, and not archives")
 			}
-			return serveRun(ctx, term, store, stored.Run.Header.Run)
+			return serveRun(ctx, term, folder, stored.Run.Header.Run)
 		case !c.JSON:
 			printRun(term.out, stored)
 			return nil
@@ -92,14 +92,14 @@ func (c *showCommand) Run(ctx context.Context, term terminal, store *ledger.Stor
 	})
 }
 
-func (c *showCommand) list(ctx context.Context, term terminal, store *ledger.Store) error {
+func (c *showCommand) list(ctx context.Context, term terminal, folder *ledger.Folder) error {
 	switch {
 	case c.Web:
-		return serveRun(ctx, term, store, "")
+		return serveRun(ctx, term, folder, "")
 	case c.JSON:
 		return errors.New("--json needs a run; `certus show` lists them")
 	}
-	runs, err := store.List()
+	runs, err := folder.List()
 	if err == nil {
 		printRuns(term.out, runs)
 	}
@@ -111,8 +111,8 @@ type exportCommand struct {
 	Output string `short:"o" help:"The file to write. The default is certus-RUN.zip." placeholder:"FILE"`
 }
 
-func (c *exportCommand) Run(term terminal, store *ledger.Store) error {
-	stored, err := store.Load(c.Name)
+func (c *exportCommand) Run(term terminal, folder *ledger.Folder) error {
+	stored, err := folder.Load(c.Name)
 	if err != nil {
 		return printable(err)
 	}

@@ -79,11 +79,11 @@ func printDebt(w io.Writer, open map[string][]record.Debt, now time.Time) {
 // localDebt returns a local repository's open debt. With no forge to announce
 // merges, a stored run counts as merged once its HEAD is part of the target.
 func localDebt(ctx context.Context, dir, target string) ([]record.Debt, error) {
-	store, err := openLedger()
+	folder, err := openLedger()
 	if err != nil {
 		return nil, err
 	}
-	runs, err := store.List()
+	runs, err := folder.List()
 	if err != nil {
 		return nil, err
 	}

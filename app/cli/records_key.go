@@ -15,8 +15,8 @@ type keyCommands struct {
 
 type keyShowCommand struct{}
 
-func (keyShowCommand) Run(term terminal, store *ledger.Store) error {
-	key, err := store.Keys.Current()
+func (keyShowCommand) Run(term terminal, folder *ledger.Folder) error {
+	key, err := folder.Keys.Current()
 	if err != nil {
 		return err
 	}
@@ -26,8 +26,8 @@ func (keyShowCommand) Run(term terminal, store *ledger.Store) error {
 
 type keyRotateCommand struct{}
 
-func (keyRotateCommand) Run(term terminal, store *ledger.Store) error {
-	key, err := store.Keys.Rotate()
+func (keyRotateCommand) Run(term terminal, folder *ledger.Folder) error {
+	key, err := folder.Keys.Rotate()
 	if err != nil {
 		return err
 	}
@@ -39,12 +39,12 @@ type keyTrustCommand struct {
 	File string `arg:"" type:"existingfile" help:"A public key, as printed by 'certus key show'."`
 }
 
-func (c *keyTrustCommand) Run(term terminal, store *ledger.Store) error {
+func (c *keyTrustCommand) Run(term terminal, folder *ledger.Folder) error {
 	key, err := readKeyFile(c.File)
 	if err != nil {
 		return err
 	}
-	if err := store.Keys.Trust(key); err != nil {
+	if err := folder.Keys.Trust(key); err != nil {
 		return err
 	}
 	fmt.Fprintf(term.out, "The key %s is trusted.\n", key.ID())

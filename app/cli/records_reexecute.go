@@ -32,8 +32,8 @@ type reexecution struct {
 	Drift  []verify.Difference `json:"drift"`
 }
 
-func (c *reexecuteCommand) Run(ctx context.Context, term terminal, store *ledger.Store) error {
-	stored, err := store.Load(c.Name)
+func (c *reexecuteCommand) Run(ctx context.Context, term terminal, folder *ledger.Folder) error {
+	stored, err := folder.Load(c.Name)
 	if err != nil {
 		return printable(err)
 	}

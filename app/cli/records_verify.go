@@ -22,9 +22,9 @@ type verifyCommand struct {
 	AllowEmulation bool `help:"With --guests and no usable KVM, run them under emulation."`
 }
 
-func (c *verifyCommand) Run(ctx context.Context, term terminal, store *ledger.Store) error {
-	return withRun(store, c.Name, func(stored *ledger.Stored) error {
-		trust, err := c.trust(store)
+func (c *verifyCommand) Run(ctx context.Context, term terminal, folder *ledger.Folder) error {
+	return withRun(folder, c.Name, func(stored *ledger.Stored) error {
+		trust, err := c.trust(folder)
 		if err != nil {
 			return err
 		}
@@ -40,21 +40,21 @@ func (c *verifyCommand) Run(ctx context.Context, term terminal, store *ledger.St
 			}
 			oracles = oracles.WithGuests(throwaway.Guests{Provider: provider})
 		}
-		report, err := verify.Run(ctx, stored, trust, oracles)
+		found, err := verify.Check(ctx, stored, trust, oracles)
 		if err != nil {
 			return fmt.Errorf("run %s is not verified: %w", stored.Run.Header.Run, err)
 		}
 		if c.JSON {
-			return writeJSON(term.out, report)
+			return writeJSON(term.out, found)
 		}
-		printVerified(term.out, report)
+		printVerified(term.out, found)
 		return nil
 	})
 }
 
-func (c *verifyCommand) trust(store *ledger.Store) (verify.Trust, error) {
+func (c *verifyCommand) trust(folder *ledger.Folder) (verify.Trust, error) {
 	if len(c.Key) == 0 {
-		keys, err := store.Keys.Trusted()
+		keys, err := folder.Keys.Trusted()
 		return verify.Trust{Keys: keys}, err
 	}
 	trust := verify.Trust{Required: true}
@@ -68,7 +68,7 @@ func (c *verifyCommand) trust(store *ledger.Store) (verify.Trust, error) {
 	return trust, nil
 }
 
-func printVerified(w io.Writer, r verify.Report) {
+func printVerified(w io.Writer, r verify.Result) {
 	rowf(w, "The record of run %s is sound. Its verdict is %s.", r.Run, r.Status)
 	fmt.Fprintln(w)
 	table := newTable(w)

@@ -60,17 +60,17 @@ func (f ServerFile) view(ctx context.Context, read func(*store.Tx)) error {
 	return db.View(ctx, read)
 }
 
-func (f ServerFile) withEvidence(ctx context.Context, create bool, use func(*store.Evidence) error) error {
+func (f ServerFile) withLedgers(ctx context.Context, create bool, use func(*store.Ledgers) error) error {
 	db, settings, data, err := f.open(ctx, create)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	evidence, err := store.OpenEvidence(ctx, db, settings.Artifacts, data)
+	ledgers, err := store.OpenLedgers(ctx, db, settings.Artifacts, data)
 	if err != nil {
 		return err
 	}
-	return use(evidence)
+	return use(ledgers)
 }
 
 // serverDebt returns the open debt by repository. With no file named, having no
@@ -139,11 +139,11 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context, term terminal) error {
-	return c.withEvidence(ctx, false, func(evidence *store.Evidence) error {
+	return c.withLedgers(ctx, false, func(ledgers *store.Ledgers) error {
 		var runs int
 		var damaged []error
 		if err := ledger.ReplaceFile(c.File, func(w io.Writer) (err error) {
-			runs, damaged, err = evidence.Backup(ctx, w)
+			runs, damaged, err = ledgers.Backup(ctx, w)
 			return err
 		}); err != nil {
 			return err
@@ -171,8 +171,8 @@ func (c *restoreCommand) Run(ctx context.Context, term terminal) error {
 	if err != nil {
 		return err
 	}
-	return c.withEvidence(ctx, true, func(evidence *store.Evidence) error {
-		runs, err := evidence.Restore(ctx, file, info.Size())
+	return c.withLedgers(ctx, true, func(ledgers *store.Ledgers) error {
+		runs, err := ledgers.Restore(ctx, file, info.Size())
 		if err != nil {
 			return fmt.Errorf("restore %s: %w", c.File, err)
 		}

@@ -86,28 +86,28 @@ func (c *lintCommand) Run(term terminal) error {
 		return err
 	}
 	defer root.Close()
-	report := config.Lint(root.FS(), oracle.Lint)
+	found := config.Lint(root.FS(), oracle.Lint)
 	if c.JSON {
-		if err := json.NewEncoder(term.out).Encode(report); err != nil {
+		if err := json.NewEncoder(term.out).Encode(found); err != nil {
 			return err
 		}
 	} else {
-		printLint(term, report)
+		printLint(term, found)
 	}
-	if len(report.Problems) > 0 {
+	if len(found.Problems) > 0 {
 		return exitCode(1)
 	}
 	return nil
 }
 
-func printLint(term terminal, report config.Report) {
-	for _, problem := range report.Problems {
+func printLint(term terminal, found config.LintResult) {
+	for _, problem := range found.Problems {
 		fmt.Fprintln(term.out, problem)
 	}
-	for _, warning := range report.Warnings {
+	for _, warning := range found.Warnings {
 		warning.Message = "warning: " + warning.Message
 		fmt.Fprintln(term.out, warning)
 	}
-	fmt.Fprintf(term.out, "%s read: %s, %s\n", english.Plural(len(report.Files), "file", ""),
-		english.Plural(len(report.Problems), "problem", ""), english.Plural(len(report.Warnings), "warning", ""))
+	fmt.Fprintf(term.out, "%s read: %s, %s\n", english.Plural(len(found.Files), "file", ""),
+		english.Plural(len(found.Problems), "problem", ""), english.Plural(len(found.Warnings), "warning", ""))
 }

@@ -45,7 +45,7 @@ func TestInitThenLint(t *testing.T) {
 	}
 
 	setupWrite(t, dir, config.ClaimsDir+"/a.yaml", "claim: c\nplan: [{id: a, exec: x}]\nobligations: [{id: o, assert: a.stdout}]")
-	var report config.Report
+	var report config.LintResult
 	if err := json.Unmarshal([]byte(setupRun(t, 1, "not true or false", "lint", "--repo", dir, "--json")), &report); err != nil ||
 		len(report.Problems) != 1 || report.Problems[0].Line != 3 {
 		t.Errorf("got %+v, %v", report, err)

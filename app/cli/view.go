@@ -28,8 +28,8 @@ type replayCommand struct {
 	JSON bool           `xor:"output" help:"Print the manifest."`
 }
 
-func (c *replayCommand) Run(term terminal, store *ledger.Store) error {
-	stored, err := store.Load(c.ID)
+func (c *replayCommand) Run(term terminal, folder *ledger.Folder) error {
+	stored, err := folder.Load(c.ID)
 	if err != nil {
 		return err
 	}
@@ -96,12 +96,12 @@ func describeLane(bundle *replay.Bundle, lane replay.Lane, at *time.Duration) st
 	return fmt.Sprintf("%s\tentry %d: %s %.100q", answer, item.Preimage[0], item.Kind, strings.TrimSpace(item.Label+" "+item.State))
 }
 
-// serveRun serves a store's pages on loopback until ctx ends, and prints the
+// serveRun serves a data folder's pages on loopback until ctx ends, and prints the
 // link to one run, or to the list if runID is empty.
-func serveRun(ctx context.Context, term terminal, store *ledger.Store, runID string) error {
+func serveRun(ctx context.Context, term terminal, folder *ledger.Folder, runID string) error {
 	path := "/"
 	if runID != "" {
-		dir, err := store.Dir(runID)
+		dir, err := folder.Dir(runID)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func serveRun(ctx context.Context, term terminal, store *ledger.Store, runID str
 	}
 	token := access.NewToken()
 	server := &http.Server{
-		Handler:           web.New(web.Options{Runs: web.Local(store), Access: token, Log: slog.New(slog.NewTextHandler(term.err, nil))}),
+		Handler:           web.New(web.Options{Runs: web.Local(folder), Access: token, Log: slog.New(slog.NewTextHandler(term.err, nil))}),
 		ReadHeaderTimeout: 10 * time.Second,
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()

@@ -17,7 +17,7 @@ import (
 	"certus/engine/replay/replaytest"
 )
 
-func replayable(t *testing.T) (*ledger.Store, *ledger.Stored) {
+func replayable(t *testing.T) (*ledger.Folder, *ledger.Stored) {
 	t.Setenv("CERTUS_DATA", t.TempDir())
 	store, err := openLedger()
 	if err != nil {

@@ -42,7 +42,7 @@ func wantRungs(t *testing.T, v record.Verdict, rungs ...config.Rung) {
 	}
 }
 
-func (c *invocation) report(t *testing.T) (r verify.Report) {
+func (c *invocation) report(t *testing.T) (r verify.Result) {
 	t.Helper()
 	c.wantExit(t, 0)
 	if err := json.Unmarshal(c.stdout.Bytes(), &r); err != nil {

@@ -142,9 +142,9 @@ func (d *draft) addVariables(composed map[string]string, configuration []string,
 		}
 	}
 	connected := strings.Join(slices.Collect(maps.Values(d.env)), " ")
-	for _, store := range d.datastores {
-		if ref := "${datastores." + store.name + "."; store.kind != config.SQLite && !strings.Contains(connected, ref) {
-			d.note("No variable tells the application where the datastore %s is. Set one under env, as in URL: %surl}.", store.name, ref)
+	for _, db := range d.datastores {
+		if ref := "${datastores." + db.name + "."; db.kind != config.SQLite && !strings.Contains(connected, ref) {
+			d.note("No variable tells the application where the datastore %s is. Set one under env, as in URL: %surl}.", db.name, ref)
 		}
 	}
 }
@@ -153,14 +153,14 @@ func (d *draft) hasDatabase() bool {
 	return slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind != config.Redis })
 }
 
-func (d *draft) addDatastore(store datastore) {
-	if slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind == store.kind }) {
+func (d *draft) addDatastore(db datastore) {
+	if slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind == db.kind }) {
 		return
 	}
-	if slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.name == store.name }) {
-		store.name += "-" + string(store.kind)
+	if slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.name == db.name }) {
+		db.name += "-" + string(db.kind)
 	}
-	d.datastores = append(d.datastores, store)
+	d.datastores = append(d.datastores, db)
 }
 
 // addDatabaseByDriver declares the database whose driver the project depends on.

@@ -53,8 +53,8 @@ func (d *draft) readCompose(ctx context.Context) composition {
 	}
 	for _, name := range slices.Sorted(maps.Keys(project.Services)) {
 		s := project.Services[name]
-		if store, ok := d.composeDatastore(path.Dir(file), s); ok {
-			found.datastores = append(found.datastores, store)
+		if db, ok := d.composeDatastore(path.Dir(file), s); ok {
+			found.datastores = append(found.datastores, db)
 			continue
 		}
 		if s.Build == nil {
@@ -83,23 +83,23 @@ func (d *draft) readCompose(ctx context.Context) composition {
 
 func (d *draft) composeDatastore(dir string, s types.ServiceConfig) (datastore, bool) {
 	image, tag, _ := strings.Cut(path.Base(s.Image), ":")
-	store := datastore{name: serviceName(s.Name)}
+	db := datastore{name: serviceName(s.Name)}
 	switch image {
 	case "postgres", "postgresql":
-		store.kind = config.Postgres
+		db.kind = config.Postgres
 	case "postgis":
-		store.kind, store.extensions = config.Postgres, []string{"postgis"}
+		db.kind, db.extensions = config.Postgres, []string{"postgis"}
 	case "pgvector":
-		store.kind, store.extensions = config.Postgres, []string{"vector"}
+		db.kind, db.extensions = config.Postgres, []string{"vector"}
 	case "mysql", "mariadb":
-		store.kind = config.MySQL
+		db.kind = config.MySQL
 	case "redis", "valkey":
-		store.kind = config.Redis
+		db.kind = config.Redis
 	default:
-		return store, false
+		return db, false
 	}
 	if versionNumber.MatchString(tag) {
-		d.note("The compose file runs %s, and the datastore %s runs Debian's version.", s.Image, store.name)
+		d.note("The compose file runs %s, and the datastore %s runs Debian's version.", s.Image, db.name)
 	}
 	for _, volume := range s.Volumes {
 		if volume.Type != types.VolumeTypeBind || !strings.HasPrefix(volume.Target, "/docker-entrypoint-initdb.d") {
@@ -108,14 +108,14 @@ func (d *draft) composeDatastore(dir string, s types.ServiceConfig) (datastore, 
 		source := path.Join(dir, volume.Source)
 		seeds := d.repo.under(".", func(file string) bool { return within(file, source) && path.Ext(file) == ".sql" })
 		for _, seed := range seeds {
-			if store.seed == "" {
-				store.seed = seed
+			if db.seed == "" {
+				db.seed = seed
 			} else {
-				d.note("The datastore %s is seeded from %s alone. Load %s too with seed.run.", store.name, store.seed, seed)
+				d.note("The datastore %s is seeded from %s alone. Load %s too with seed.run.", db.name, db.seed, seed)
 			}
 		}
 	}
-	return store, true
+	return db, true
 }
 
 var (
@@ -136,9 +136,9 @@ func serviceName(name string) string {
 // by its usual value, it says how to reach one of the datastores.
 func (d *draft) connect(name, value string) (string, bool) {
 	address, _ := url.Parse(value)
-	for _, store := range d.datastores {
-		ref := "${datastores." + store.name + "."
-		if address != nil && store.kind != config.SQLite && address.Host != "" && strings.HasPrefix(address.Scheme, string(store.kind)) {
+	for _, db := range d.datastores {
+		ref := "${datastores." + db.name + "."
+		if address != nil && db.kind != config.SQLite && address.Host != "" && strings.HasPrefix(address.Scheme, string(db.kind)) {
 			if strings.Contains(address.Scheme, "+") { // The scheme names a driver.
 				return address.Scheme + "://" + ref + "user}:" + ref + "password}@" + ref + "host}:" + ref + "port}/" + ref + "database}", true
 			}
@@ -156,9 +156,9 @@ func (d *draft) connect(name, value string) (string, bool) {
 		"URL": "url", "URI": "url", "DSN": "url", "HOST": "host", "HOSTNAME": "host", "PORT": "port", "USER": "user", "USERNAME": "user",
 		"PASSWORD": "password", "PASS": "password", "NAME": "database", "DB": "database", "DATABASE": "database",
 	}[match[2]]
-	for _, store := range d.datastores {
-		if specific && store.kind == kind || !specific && (store.kind == config.Postgres || store.kind == config.MySQL) {
-			return "${datastores." + store.name + "." + field + "}", true
+	for _, db := range d.datastores {
+		if specific && db.kind == kind || !specific && (db.kind == config.Postgres || db.kind == config.MySQL) {
+			return "${datastores." + db.name + "." + field + "}", true
 		}
 	}
 	return "", false

@@ -93,8 +93,8 @@ func (d *draft) needsBuild(p *pythonProject) bool {
 	case compiled.MatchString(p.settings), versionFromGit.MatchString(p.settings) && generatesVersion.MatchString(p.settings):
 		return true
 	default:
-		return p.manifest.Project.Name == "" && hasEntryPoints.MatchString(p.settings) ||
-			p.manifest.Project.Version == "" && d.repo.mentions(slices.Concat(p.sources, p.tests), readsMetadata)
+		return p.declared.Project.Name == "" && hasEntryPoints.MatchString(p.settings) ||
+			p.declared.Project.Version == "" && d.repo.mentions(slices.Concat(p.sources, p.tests), readsMetadata)
 	}
 }
 
@@ -118,7 +118,7 @@ func (d *draft) addImportPath(p *pythonProject) {
 		fmt.Sprintf(`site=$(python3 -m site --user-site) && mkdir -p "$site" && echo %s >> "$site/checkout.pth"`, shell.Word(path.Join(workspace, p.importRoot()))),
 		"Import the project from the checkout.",
 	})
-	if p.packaged && p.manifest.Project.Name != "" {
+	if p.packaged && p.declared.Project.Name != "" {
 		d.input(path.Join(p.dir, "pyproject.toml"))
 		d.setup = append(d.setup, command{
 			inDir(p.dir, "python3 - <<'END'\n"+registerScript+"END"),
@@ -140,7 +140,7 @@ func gitVersion(p *pythonProject) string {
 }
 
 func (d *draft) addEditableInstall(p *pythonProject) {
-	backend := p.manifest.BuildSystem.Requires
+	backend := p.declared.BuildSystem.Requires
 	if len(backend) == 0 {
 		backend = []string{"setuptools", "wheel"}
 	}

@@ -61,7 +61,7 @@ func (t versionTable) requirements() []requirement {
 // pythonProject is a folder with Python manifests.
 type pythonProject struct {
 	dir, name string
-	manifest  pyproject
+	declared  pyproject
 	// pinned is the Python version it names, and versions the range it allows.
 	pinned, versions string
 	// packaged says that pip can install it.
@@ -117,7 +117,7 @@ func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
 	p := &pythonProject{dir: dir, pinned: repo.pinned(dir, "python", ".python-version", "runtime.txt")}
 	read := func(name string) string { return repo.text(path.Join(dir, name)) }
 	for _, name := range []string{"pyproject.toml", "Pipfile"} {
-		err := toml.Unmarshal([]byte(read(name)), &p.manifest)
+		err := toml.Unmarshal([]byte(read(name)), &p.declared)
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
 			return nil, fmt.Errorf("%s:%d: %s", printable(path.Join(dir, name)), line, printable(err.Error()))
@@ -125,18 +125,18 @@ func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
 			return nil, fmt.Errorf("%s: %s", printable(path.Join(dir, name)), printable(err.Error()))
 		}
 	}
-	setupPy, setupCfg, poetry := read("setup.py"), read("setup.cfg"), p.manifest.Tool.Poetry
+	setupPy, setupCfg, poetry := read("setup.py"), read("setup.cfg"), p.declared.Tool.Poetry
 	p.settings = strings.Join([]string{read("pyproject.toml"), setupPy, setupCfg, read("tox.ini"), read("pytest.ini")}, "\n")
-	p.name = normalise(cmp.Or(p.manifest.Project.Name, poetry.Name, strings.TrimSpace(iniValue(setupCfg, "metadata", "name")), group(setupName, setupPy)))
-	p.packaged = setupPy != "" || p.name != "" && len(p.manifest.BuildSystem.Requires) > 0
+	p.name = normalise(cmp.Or(p.declared.Project.Name, poetry.Name, strings.TrimSpace(iniValue(setupCfg, "metadata", "name")), group(setupName, setupPy)))
+	p.packaged = setupPy != "" || p.name != "" && len(p.declared.BuildSystem.Requires) > 0
 	poetryPython, _ := poetry.Dependencies["python"].(string)
-	p.versions = cmp.Or(p.manifest.Project.RequiresPython, poetryPython, group(setupPython, setupPy+setupCfg))
+	p.versions = cmp.Or(p.declared.Project.RequiresPython, poetryPython, group(setupPython, setupPy+setupCfg))
 	p.tests = repo.under(dir, isPythonTest)
 	p.sources = repo.under(dir, func(file string) bool { return path.Ext(file) == ".py" && isSource(file) && !isTestSource(file) })
 	p.manager = findManager(repo, p)
 
-	runtime := slices.Concat(parseRequirements(p.manifest.Project.Dependencies...), poetry.Dependencies.requirements(),
-		p.manifest.Packages.requirements(), parseRequirements(strings.Split(iniValue(setupCfg, "options", "install_requires"), "\n")...))
+	runtime := slices.Concat(parseRequirements(p.declared.Project.Dependencies...), poetry.Dependencies.requirements(),
+		p.declared.Packages.requirements(), parseRequirements(strings.Split(iniValue(setupCfg, "options", "install_requires"), "\n")...))
 	for _, list := range setupLists.FindAllStringSubmatch(setupPy, -1) {
 		for _, literal := range stringLiteral.FindAllStringSubmatch(list[1], -1) {
 			runtime = append(runtime, parseRequirements(literal[1]+literal[2])...)
@@ -156,20 +156,20 @@ func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
 func (p *pythonProject) testRequirements(setupCfg string) []requirement {
 	named := func(names ...string) (list []requirement) {
 		for _, name := range names {
-			list = slices.Concat(list, p.extra(name, setupCfg), p.group(name, map[string]bool{}), p.manifest.Tool.Poetry.Group[name].Dependencies.requirements())
+			list = slices.Concat(list, p.extra(name, setupCfg), p.group(name, map[string]bool{}), p.declared.Tool.Poetry.Group[name].Dependencies.requirements())
 		}
 		return list
 	}
 	if list := named("test", "tests", "testing"); len(list) > 0 {
 		return list
 	}
-	return slices.Concat(named("dev", "develop"), parseRequirements(p.manifest.Tool.UV.Dev...),
-		p.manifest.Tool.Poetry.Dev.requirements(), p.manifest.DevPackages.requirements())
+	return slices.Concat(named("dev", "develop"), parseRequirements(p.declared.Tool.UV.Dev...),
+		p.declared.Tool.Poetry.Dev.requirements(), p.declared.DevPackages.requirements())
 }
 
 func (p *pythonProject) extra(name, setupCfg string) []requirement {
 	declared := iniValue(setupCfg, "options.extras_require", name) + "\n" + iniValue(setupCfg, "extras", name)
-	return parseRequirements(append(strings.Split(declared, "\n"), p.manifest.Project.Extras[name]...)...)
+	return parseRequirements(append(strings.Split(declared, "\n"), p.declared.Project.Extras[name]...)...)
 }
 
 func (p *pythonProject) group(name string, seen map[string]bool) (list []requirement) {
@@ -177,7 +177,7 @@ func (p *pythonProject) group(name string, seen map[string]bool) (list []require
 		return nil
 	}
 	seen[name] = true
-	for _, item := range p.manifest.Groups[name] {
+	for _, item := range p.declared.Groups[name] {
 		switch item := item.(type) {
 		case string:
 			list = append(list, parseRequirements(item)...)

@@ -128,12 +128,12 @@ func (d *draft) renderApplication(w *writer) {
 	if len(d.datastores) > 0 {
 		w.section("datastores", "Each twin has its own copy. Add seed: FILE to start one with data.")
 	}
-	for _, store := range d.datastores {
-		w.line(1, "%s:", store.name)
-		w.value(2, "kind", string(store.kind))
-		w.value(2, "path", store.path)
-		w.list(2, "extensions", store.extensions)
-		w.value(2, "seed", store.seed)
+	for _, db := range d.datastores {
+		w.line(1, "%s:", db.name)
+		w.value(2, "kind", string(db.kind))
+		w.value(2, "path", db.path)
+		w.list(2, "extensions", db.extensions)
+		w.value(2, "seed", db.seed)
 	}
 	if len(d.env) > 0 {
 		w.section("env", "For services and tests alike. Real credentials belong under secrets.")

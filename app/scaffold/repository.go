@@ -135,11 +135,11 @@ func (r *Repository) mentions(files []string, pattern *regexp.Regexp) bool {
 	return slices.ContainsFunc(files, func(file string) bool { return pattern.MatchString(r.text(file)) })
 }
 
-// projectDirs lists the folders that hold one of the manifests, outermost first.
-func (r *Repository) projectDirs(manifests ...string) []string {
+// projectDirs lists the folders that hold a file of one of the names, outermost first.
+func (r *Repository) projectDirs(names ...string) []string {
 	var dirs []string
 	for _, file := range r.files {
-		if slices.Contains(manifests, path.Base(file)) && strings.Count(file, "/") <= 3 &&
+		if slices.Contains(names, path.Base(file)) && strings.Count(file, "/") <= 3 &&
 			!aside.MatchString(file) && !testSource.MatchString(path.Dir(file)+"/") {
 			dirs = appendNew(dirs, path.Dir(file))
 		}

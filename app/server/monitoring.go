@@ -40,7 +40,7 @@ func (s *Server) unready(ctx context.Context) string {
 		s.Log.Warn("not ready", "error", err)
 		return "the database is not answering"
 	}
-	if err := s.evidence.Check(ctx); err != nil {
+	if err := s.ledgers.Check(ctx); err != nil {
 		s.Log.Warn("not ready", "error", err)
 		return "the bucket is not answering"
 	}

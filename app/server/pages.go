@@ -82,11 +82,11 @@ func (p *pages) accessOptions(app *githubApp) access.Options {
 
 // Load implements web.Runs.
 func (p *pages) Load(ctx context.Context, id string) (*ledger.Stored, error) {
-	return p.evidence.Load(ctx, id)
+	return p.ledgers.Load(ctx, id)
 }
 
 // Size implements web.Runs. A run that was loaded is in this host's folder.
-func (p *pages) Size(id string) (int64, error) { return web.Local(p.evidence.Local).Size(id) }
+func (p *pages) Size(id string) (int64, error) { return web.Local(p.ledgers.Local).Size(id) }
 
 // Find implements web.Runs. A run that the server did not queue has no row.
 func (p *pages) Find(ctx context.Context, id string) (web.Standing, error) {
@@ -95,7 +95,7 @@ func (p *pages) Find(ctx context.Context, id string) (web.Standing, error) {
 		return web.Standing{}, err
 	}
 	if run == nil {
-		return web.Local(p.evidence.Local).Find(ctx, id)
+		return web.Local(p.ledgers.Local).Find(ctx, id)
 	}
 	return web.Standing{Repository: repositoryOf(run.PullRequest), Verdicts: run.Sealed.Verdicts, Ended: run.Headline}, nil
 }

@@ -39,7 +39,7 @@ type Options struct {
 type Server struct {
 	Options
 	db        *store.DB
-	evidence  *store.Evidence
+	ledgers   *store.Ledgers
 	platforms *platforms
 	worker    *worker.Worker
 	registry  *prometheus.Registry
@@ -58,17 +58,17 @@ func New(ctx context.Context, options Options) (_ *Server, err error) {
 			s.Close()
 		}
 	}()
-	if s.evidence, err = store.OpenEvidence(ctx, s.db, s.Config.Artifacts, s.Data); err != nil {
+	if s.ledgers, err = store.OpenLedgers(ctx, s.db, s.Config.Artifacts, s.Data); err != nil {
 		return nil, err
 	}
-	if err := s.evidence.Check(ctx); err != nil {
+	if err := s.ledgers.Check(ctx); err != nil {
 		return nil, err
 	}
 	if s.platforms, err = newPlatforms(s.Config, s.db); err != nil {
 		return nil, err
 	}
 	s.worker, err = worker.New(worker.Options{
-		Config: s.Config, DB: s.db, Evidence: s.evidence, Platforms: s.platforms, Prover: s.Prover,
+		Config: s.Config, DB: s.db, Ledgers: s.ledgers, Platforms: s.platforms, Prover: s.Prover,
 		Mirrors: filepath.Join(s.Cache, "mirrors"), Log: s.Log, Metrics: s.registry, Tick: s.Tick,
 	})
 	if err != nil {

@@ -29,11 +29,11 @@ import (
 //
 // Rows are restored into today's schema, so a migration must keep testdata/backup1 loading.
 const (
-	manifestFile = "backup.json"
-	keysDir      = "keys"
+	headerFile = "backup.json"
+	keysDir    = "keys"
 )
 
-type manifest struct {
+type backupHeader struct {
 	Schema int `json:"schema"`
 }
 
@@ -44,13 +44,13 @@ func tables() []string {
 // Backup writes the database, the keys and the data folder's sealed runs, and
 // returns how many runs, and why it left out any that are damaged. The server may
 // be running.
-func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, damaged []error, err error) {
+func (l *Ledgers) Backup(ctx context.Context, w io.Writer) (runs int, damaged []error, err error) {
 	archive := zip.NewWriter(w)
 	// The database goes first, so that every run it names is already sealed.
-	if err := e.db.View(ctx, func(tx *Tx) { tx.dump(archive) }); err != nil {
+	if err := l.db.View(ctx, func(tx *Tx) { tx.dump(archive) }); err != nil {
 		return 0, nil, err
 	}
-	folder := os.DirFS(e.dataDir)
+	folder := os.DirFS(l.dataDir)
 	keys, err := fs.Glob(folder, keysDir+"/[^.]*")
 	if err != nil {
 		return 0, nil, err
@@ -64,7 +64,7 @@ func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, damaged [
 			return 0, nil, err
 		}
 	}
-	all, err := e.Local.List()
+	all, err := l.Local.List()
 	if err != nil {
 		return 0, nil, err
 	}
@@ -72,7 +72,7 @@ func (e *Evidence) Backup(ctx context.Context, w io.Writer) (runs int, damaged [
 		if run.Verdict == nil && run.Err == nil {
 			continue
 		}
-		stored, err := e.Local.Load(run.Header.Run)
+		stored, err := l.Local.Load(run.Header.Run)
 		if err != nil {
 			damaged = append(damaged, err)
 			continue
@@ -98,7 +98,7 @@ func addMember(archive *zip.Writer, name string, method uint16, write func(io.Wr
 }
 
 func (tx *Tx) dump(archive *zip.Writer) {
-	tx.fail(addMember(archive, manifestFile, zip.Deflate, func(w io.Writer) error { return json.NewEncoder(w).Encode(manifest{tx.schema()}) }))
+	tx.fail(addMember(archive, headerFile, zip.Deflate, func(w io.Writer) error { return json.NewEncoder(w).Encode(backupHeader{tx.schema()}) }))
 	for _, table := range tables() {
 		tx.fail(addMember(archive, "tables/"+table+".jsonl", zip.Deflate, func(w io.Writer) error {
 			tx.each(func(rows *sql.Rows) error { return dumpRow(w, rows) }, "SELECT * FROM "+table)
@@ -130,20 +130,20 @@ func dumpRow(w io.Writer, rows *sql.Rows) error {
 // Restore fills an empty database, of either kind, and the data folder from a
 // backup, and returns how many runs it held. Each run is checked against its
 // signature on the way in.
-func (e *Evidence) Restore(ctx context.Context, backup io.ReaderAt, size int64) (runs int, err error) {
+func (l *Ledgers) Restore(ctx context.Context, backup io.ReaderAt, size int64) (runs int, err error) {
 	archive, err := zip.NewReader(backup, size)
 	if err != nil {
 		return 0, fmt.Errorf("not a backup: %w", err)
 	}
-	if err := e.checkRestorable(ctx, archive); err != nil {
+	if err := l.checkRestorable(ctx, archive); err != nil {
 		return 0, err
 	}
 	for _, member := range archive.File {
 		switch path.Dir(member.Name) {
 		case keysDir:
-			err = e.restoreKey(archive, member.Name)
+			err = l.restoreKey(archive, member.Name)
 		case "runs":
-			err = e.restoreRun(backup, member)
+			err = l.restoreRun(backup, member)
 			runs++
 		}
 		if err != nil {
@@ -151,26 +151,26 @@ func (e *Evidence) Restore(ctx context.Context, backup io.ReaderAt, size int64) 
 		}
 	}
 	// The database goes last and all at once, so a failed restore can be repeated.
-	return runs, e.db.Update(ctx, func(tx *Tx) {
+	return runs, l.db.Update(ctx, func(tx *Tx) {
 		for _, table := range tables() {
 			tx.fail(tx.load(archive, table))
 		}
 	})
 }
 
-func (e *Evidence) checkRestorable(ctx context.Context, archive fs.FS) error {
-	var m manifest
-	data, err := fs.ReadFile(archive, manifestFile)
+func (l *Ledgers) checkRestorable(ctx context.Context, archive fs.FS) error {
+	var header backupHeader
+	data, err := fs.ReadFile(archive, headerFile)
 	if err == nil {
-		err = json.Unmarshal(data, &m)
+		err = json.Unmarshal(data, &header)
 	}
 	if err != nil {
 		return fmt.Errorf("not a backup: %w", err)
 	}
 	var refusal error
-	err = e.db.View(ctx, func(tx *Tx) {
-		if own := tx.schema(); m.Schema > own {
-			refusal = fmt.Errorf("the backup has schema %d, and this Certus knows only %d: upgrade Certus", m.Schema, own)
+	err = l.db.View(ctx, func(tx *Tx) {
+		if own := tx.schema(); header.Schema > own {
+			refusal = fmt.Errorf("the backup has schema %d, and this Certus knows only %d: upgrade Certus", header.Schema, own)
 		}
 		if slices.ContainsFunc(tables(), func(table string) bool { return len(column[int](tx, "SELECT 1 FROM "+table+" LIMIT 1")) > 0 }) {
 			refusal = errors.New("the database is not empty: restore into a new one, before any server has started on it")
@@ -179,12 +179,12 @@ func (e *Evidence) checkRestorable(ctx context.Context, archive fs.FS) error {
 	return errors.Join(err, refusal)
 }
 
-func (e *Evidence) restoreKey(archive fs.FS, name string) error {
+func (l *Ledgers) restoreKey(archive fs.FS, name string) error {
 	data, err := fs.ReadFile(archive, name)
 	if err != nil {
 		return err
 	}
-	target := filepath.Join(e.dataDir, name)
+	target := filepath.Join(l.dataDir, name)
 	if own, err := os.ReadFile(target); err == nil && !bytes.Equal(own, data) {
 		return fmt.Errorf("%s holds another key: move it away first", target)
 	}
@@ -195,7 +195,7 @@ func (e *Evidence) restoreKey(archive fs.FS, name string) error {
 	return ledger.ReplaceFile(target, contentOf(data))
 }
 
-func (e *Evidence) restoreRun(backup io.ReaderAt, member *zip.File) error {
+func (l *Ledgers) restoreRun(backup io.ReaderAt, member *zip.File) error {
 	offset, err := member.DataOffset()
 	if err != nil {
 		return err
@@ -205,7 +205,7 @@ func (e *Evidence) restoreRun(backup io.ReaderAt, member *zip.File) error {
 	if err != nil {
 		return err
 	}
-	return e.Local.Import(stored)
+	return l.Local.Import(stored)
 }
 
 func (tx *Tx) load(archive fs.FS, table string) error {

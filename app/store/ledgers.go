@@ -17,11 +17,11 @@ import (
 // signersSetting lists the public keys of the hosts that have filled the bucket.
 const signersSetting = "signers"
 
-// Evidence holds sealed runs. With a bucket, each is one archive there, and the
+// Ledgers holds sealed runs. With a bucket, each is one archive there, and the
 // data folder is a cache of those that this host has made or read.
-type Evidence struct {
+type Ledgers struct {
 	// Local is the data folder's runs and keys.
-	Local *ledger.Store
+	Local *ledger.Folder
 
 	db        *DB
 	dataDir   string
@@ -29,8 +29,8 @@ type Evidence struct {
 	downloads singleflight.Group
 }
 
-// OpenEvidence takes "local" or an s3:// URL.
-func OpenEvidence(ctx context.Context, db *DB, artifacts, dataDir string) (*Evidence, error) {
+// OpenLedgers takes "local" or an s3:// URL.
+func OpenLedgers(ctx context.Context, db *DB, artifacts, dataDir string) (*Ledgers, error) {
 	local, err := ledger.Open(dataDir)
 	if err != nil {
 		return nil, err
@@ -38,27 +38,27 @@ func OpenEvidence(ctx context.Context, db *DB, artifacts, dataDir string) (*Evid
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
 	}
-	e := &Evidence{Local: local, db: db, dataDir: dataDir}
+	l := &Ledgers{Local: local, db: db, dataDir: dataDir}
 	if artifacts != config.LocalArtifacts {
-		if e.bucket, err = openBucket(ctx, artifacts); err != nil {
+		if l.bucket, err = openBucket(ctx, artifacts); err != nil {
 			return nil, fmt.Errorf("open the bucket: %w", err)
 		}
 	}
-	return e, nil
+	return l, nil
 }
 
 // Check fails if the bucket cannot be reached.
-func (e *Evidence) Check(ctx context.Context) error {
-	if e.bucket == nil {
+func (l *Ledgers) Check(ctx context.Context) error {
+	if l.bucket == nil {
 		return nil
 	}
-	return e.bucket.check(ctx)
+	return l.bucket.check(ctx)
 }
 
 // Keep makes this host's sealed copy of a run readable by every host. The caller
 // saves the result in the run.
-func (e *Evidence) Keep(ctx context.Context, run Run) (Sealed, error) {
-	stored, err := e.Local.Load(run.ID)
+func (l *Ledgers) Keep(ctx context.Context, run Run) (Sealed, error) {
+	stored, err := l.Local.Load(run.ID)
 	if err == nil {
 		err = stored.Sealed()
 	}
@@ -66,26 +66,26 @@ func (e *Evidence) Keep(ctx context.Context, run Run) (Sealed, error) {
 		return Sealed{}, err
 	}
 	sealed := Sealed{Kept: KeptAll, Status: stored.Latest().Status, Started: stored.Run.Header.Started, Verdicts: len(stored.Verdicts)}
-	if e.bucket == nil {
+	if l.bucket == nil {
 		return sealed, nil
 	}
 	// A worker that has lost the run cannot overwrite its successor's archive.
 	sealed.Archive = fmt.Sprintf("runs/%s-%d.zip", run.ID, run.Claims)
-	if err := e.shareKey(ctx); err != nil {
+	if err := l.shareKey(ctx); err != nil {
 		return Sealed{}, err
 	}
-	if err := e.bucket.put(ctx, sealed.Archive, stored.Export); err != nil {
+	if err := l.bucket.put(ctx, sealed.Archive, stored.Export); err != nil {
 		return Sealed{}, fmt.Errorf("store run %s in the bucket: %w", run.ID, err)
 	}
 	return sealed, nil
 }
 
-func (e *Evidence) shareKey(ctx context.Context) error {
-	key, err := e.Local.Keys.Current()
+func (l *Ledgers) shareKey(ctx context.Context) error {
+	key, err := l.Local.Keys.Current()
 	if err != nil {
 		return err
 	}
-	return e.db.Update(ctx, func(tx *Tx) {
+	return l.db.Update(ctx, func(tx *Tx) {
 		if signers := Setting[[]string](tx, signersSetting); !slices.Contains(signers, string(key.PEM())) {
 			tx.PutSetting(signersSetting, append(signers, string(key.PEM())))
 		}
@@ -94,14 +94,14 @@ func (e *Evidence) shareKey(ctx context.Context) error {
 
 // Load reads a run, first fetching it if this host's copy is missing or behind.
 // An unknown run gives fs.ErrNotExist.
-func (e *Evidence) Load(ctx context.Context, id string) (*ledger.Stored, error) {
-	stored, err := e.Local.Load(id)
-	if e.bucket == nil {
+func (l *Ledgers) Load(ctx context.Context, id string) (*ledger.Stored, error) {
+	stored, err := l.Local.Load(id)
+	if l.bucket == nil {
 		return stored, err
 	}
 	var run *Run
 	var signers []string
-	if err := e.db.View(ctx, func(tx *Tx) { run, signers = tx.Run(id), Setting[[]string](tx, signersSetting) }); err != nil {
+	if err := l.db.View(ctx, func(tx *Tx) { run, signers = tx.Run(id), Setting[[]string](tx, signersSetting) }); err != nil {
 		return nil, err
 	}
 	if run == nil || run.Sealed.Archive == "" {
@@ -111,14 +111,14 @@ func (e *Evidence) Load(ctx context.Context, id string) (*ledger.Stored, error) 
 	if same && len(stored.Verdicts) >= run.Sealed.Verdicts {
 		return stored, nil
 	}
-	if _, err, _ := e.downloads.Do(id, func() (any, error) { return nil, e.download(ctx, *run, signers, !same) }); err != nil {
+	if _, err, _ := l.downloads.Do(id, func() (any, error) { return nil, l.download(ctx, *run, signers, !same) }); err != nil {
 		return nil, fmt.Errorf("fetch run %s from the bucket: %w", id, err)
 	}
-	return e.Local.Load(id)
+	return l.Local.Load(id)
 }
 
-func (e *Evidence) download(ctx context.Context, run Run, signers []string, replace bool) error {
-	file, err := os.CreateTemp(e.dataDir, ".download-*")
+func (l *Ledgers) download(ctx context.Context, run Run, signers []string, replace bool) error {
+	file, err := os.CreateTemp(l.dataDir, ".download-*")
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (e *Evidence) download(ctx context.Context, run Run, signers []string, repl
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
-	size, err := e.bucket.get(ctx, run.Sealed.Archive, file)
+	size, err := l.bucket.get(ctx, run.Sealed.Archive, file)
 	if err != nil {
 		return err
 	}
@@ -137,15 +137,15 @@ func (e *Evidence) download(ctx context.Context, run Run, signers []string, repl
 	if header := stored.Run.Header; header.Run != run.ID || !header.Started.Equal(run.Sealed.Started) {
 		return fmt.Errorf("%s holds another run", run.Sealed.Archive)
 	}
-	if err := e.trust(stored, signers); err != nil {
+	if err := l.trust(stored, signers); err != nil {
 		return err
 	}
 	if replace {
-		if err := e.Discard(run.ID); err != nil {
+		if err := l.Discard(run.ID); err != nil {
 			return err
 		}
 	}
-	return e.Local.Import(stored)
+	return l.Local.Import(stored)
 }
 
 func readArchive(r io.ReaderAt, size int64) (*ledger.Stored, error) {
@@ -162,12 +162,12 @@ func readArchive(r io.ReaderAt, size int64) (*ledger.Stored, error) {
 
 // trust accepts only keys that the database vouches for, so that writing to the
 // bucket is not enough to forge a run.
-func (e *Evidence) trust(stored *ledger.Stored, signers []string) error {
+func (l *Ledgers) trust(stored *ledger.Stored, signers []string) error {
 	for _, seal := range stored.Seals {
 		if !slices.Contains(signers, string(seal.Key.PEM())) {
 			return fmt.Errorf("%s is signed by the key %s, which is no host's of this server", seal.File(), seal.Key.ID())
 		}
-		if err := e.Local.Keys.Trust(seal.Key); err != nil {
+		if err := l.Local.Keys.Trust(seal.Key); err != nil {
 			return err
 		}
 	}

@@ -18,14 +18,14 @@ import (
 	"certus/engine/verdict"
 )
 
-func (f fixture) evidence(artifacts, dir string) *store.Evidence {
-	e, err := store.OpenEvidence(f.t.Context(), f.DB, artifacts, dir)
+func (f fixture) evidence(artifacts, dir string) *store.Ledgers {
+	e, err := store.OpenLedgers(f.t.Context(), f.DB, artifacts, dir)
 	must(f.t, err)
 	return e
 }
 
 // seal makes a run whose one artifact holds the text.
-func seal(t *testing.T, e *store.Evidence, id, text string) {
+func seal(t *testing.T, e *store.Ledgers, id, text string) {
 	broker, err := e.Local.Create(record.Header{Run: id, Policy: config.DefaultPolicy()}, nil, nil)
 	must(t, err)
 	broker.Append(record.Entry{Change: &record.Change{Digest: "diff", Patch: broker.Put(record.Scope{}, "patch", "text/plain", []byte(text))}})
@@ -33,7 +33,7 @@ func seal(t *testing.T, e *store.Evidence, id, text string) {
 	must(t, err)
 }
 
-func (f fixture) keep(e *store.Evidence, run *store.Run) {
+func (f fixture) keep(e *store.Ledgers, run *store.Run) {
 	f.t.Helper()
 	var err error
 	run.Sealed, err = e.Keep(f.t.Context(), *run)
@@ -42,7 +42,7 @@ func (f fixture) keep(e *store.Evidence, run *store.Run) {
 }
 
 // contents returns a run's artifact and its number of verdicts.
-func contents(t *testing.T, e *store.Evidence, id string) (string, int) {
+func contents(t *testing.T, e *store.Ledgers, id string) (string, int) {
 	t.Helper()
 	stored, err := e.Load(t.Context(), id)
 	must(t, err)
@@ -57,7 +57,7 @@ func contents(t *testing.T, e *store.Evidence, id string) (string, int) {
 	return string(text), len(stored.Verdicts)
 }
 
-func expectRun(t *testing.T, e *store.Evidence, text string, verdicts int) {
+func expectRun(t *testing.T, e *store.Ledgers, text string, verdicts int) {
 	t.Helper()
 	if got, n := contents(t, e, "run"); got != text || n != verdicts {
 		t.Errorf("got %q with %d verdicts, want %q with %d", got, n, text, verdicts)
@@ -119,7 +119,7 @@ func testBackup(t *testing.T, from, to fixture) {
 	}
 
 	expectRun(t, target, "text", 1)
-	key := func(e *store.Evidence) ledger.PublicKey {
+	key := func(e *store.Ledgers) ledger.PublicKey {
 		key, err := e.Local.Keys.Current()
 		must(t, err)
 		return key

@@ -23,7 +23,7 @@ const (
 func (w *Worker) doChores(ctx context.Context) {
 	for {
 		now := time.Now()
-		w.reportChore(ctx, errors.Join(w.collect(), pruneMirrors(w.Mirrors, now.Add(-history)), w.Evidence.Tidy(ctx, now.Add(-copyLife)), w.expire(ctx)))
+		w.reportChore(ctx, errors.Join(w.collect(), pruneMirrors(w.Mirrors, now.Add(-history)), w.Ledgers.Tidy(ctx, now.Add(-copyLife)), w.expire(ctx)))
 		if !sleep(ctx, choreInterval) {
 			return
 		}
@@ -57,7 +57,7 @@ func (w *Worker) expire(ctx context.Context) error {
 	}
 	var failures []error
 	for _, run := range runs {
-		if err := w.Evidence.Expire(ctx, run); err != nil {
+		if err := w.Ledgers.Expire(ctx, run); err != nil {
 			failures = append(failures, err)
 		}
 	}

@@ -82,7 +82,7 @@ func (t *turn) rule(ctx context.Context, now scm.PullRequest, d *store.Delivery)
 	case len(standing) >= maxRulings:
 		return refuse(fmt.Sprintf("a pull request may have at most %d waivers and deferrals", maxRulings))
 	}
-	stored, err := t.Evidence.Load(ctx, run.ID)
+	stored, err := t.Ledgers.Load(ctx, run.ID)
 	if err != nil {
 		return err
 	}
@@ -94,11 +94,11 @@ func (t *turn) rule(ctx context.Context, now scm.PullRequest, d *store.Delivery)
 		return refuse(err.Error())
 	}
 	rulings := append(slices.Clone(standing), ruling)
-	amended, err := t.Evidence.Local.Amend(run.ID, rulings)
+	amended, err := t.Ledgers.Local.Amend(run.ID, rulings)
 	if err != nil {
 		return err
 	}
-	if run.Sealed, err = t.Evidence.Keep(ctx, *run); err != nil {
+	if run.Sealed, err = t.Ledgers.Keep(ctx, *run); err != nil {
 		return &scm.RetryError{Err: err} // it is signed, so it must not be given up as if nothing had changed
 	}
 	reply := fmt.Sprintf("Recorded, for as long as the diff stays the same. The verdict is now %s: %s", amended.Status, amended.Headline)

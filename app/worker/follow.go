@@ -95,7 +95,7 @@ func (t *turn) mergedRun(ctx context.Context, now scm.PullRequest) (*ledger.Stor
 	if err != nil || i < 0 {
 		return nil, err
 	}
-	return t.Evidence.Load(ctx, runs[i].ID)
+	return t.Ledgers.Load(ctx, runs[i].ID)
 }
 
 func settle(tx *store.Tx, pr scm.PullRequest, merged *ledger.Stored) {

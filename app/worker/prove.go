@@ -88,18 +88,18 @@ func (j *job) execute(intake, ctx context.Context) (stored *ledger.Stored, seale
 		}
 	}()
 	// A worker may have been lost between signing a verdict and saying so.
-	if stored, err = j.Evidence.Local.Load(j.run.ID); err != nil || stored.Sealed() != nil {
+	if stored, err = j.Ledgers.Local.Load(j.run.ID); err != nil || stored.Sealed() != nil {
 		if j.run.Losses >= maxLosses {
 			return nil, sealed, fmt.Errorf("%d workers were lost while they ran it", j.run.Losses)
 		}
 		if err := j.prove(intake, ctx); err != nil {
 			return nil, sealed, err
 		}
-		if stored, err = j.Evidence.Local.Load(j.run.ID); err != nil {
+		if stored, err = j.Ledgers.Local.Load(j.run.ID); err != nil {
 			return nil, sealed, err
 		}
 	}
-	if sealed, err = j.Evidence.Keep(ctx, j.run); err != nil {
+	if sealed, err = j.Ledgers.Keep(ctx, j.run); err != nil {
 		return nil, sealed, &scm.RetryError{Err: err}
 	}
 	return stored, sealed, nil

@@ -38,7 +38,7 @@ type Platforms interface {
 type Options struct {
 	Config    *config.Server
 	DB        *store.DB
-	Evidence  *store.Evidence
+	Ledgers   *store.Ledgers
 	Platforms Platforms
 	// Prover is nil on a host that only handles events and checks.
 	Prover Prover

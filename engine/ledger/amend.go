@@ -13,13 +13,13 @@ import (
 // Amend judges a sealed run again with more rulings, on top of those already in
 // effect, and signs the new verdict beside the old ones. If none of them changes
 // anything, it signs nothing and returns the latest verdict.
-func (s *Store) Amend(id string, rulings []record.Ruling) (record.Verdict, error) {
-	dir, err := s.Dir(id)
+func (f *Folder) Amend(id string, rulings []record.Ruling) (record.Verdict, error) {
+	dir, err := f.Dir(id)
 	if err != nil {
 		return record.Verdict{}, err
 	}
 	for {
-		stored, err := s.loadTrusted(id)
+		stored, err := f.loadTrusted(id)
 		if err != nil {
 			return record.Verdict{}, err
 		}
@@ -36,7 +36,7 @@ func (s *Store) Amend(id string, rulings []record.Ruling) (record.Verdict, error
 		if slices.EqualFunc(v.Rulings, old.Rulings, record.Ruling.Equal) {
 			return old, nil
 		}
-		err = s.Keys.sign(dir, Predicate{Binding: last.Predicate.Binding, Sequence: len(stored.Seals) + 1, Previous: last.digest, Verdict: v})
+		err = f.Keys.sign(dir, Predicate{Binding: last.Predicate.Binding, Sequence: len(stored.Seals) + 1, Previous: last.digest, Verdict: v})
 		if errors.Is(err, fs.ErrExist) {
 			continue // another reviewer's ruling landed first
 		} else if err != nil {
@@ -46,21 +46,21 @@ func (s *Store) Amend(id string, rulings []record.Ruling) (record.Verdict, error
 	}
 }
 
-// loadTrusted refuses a stranger's run, which amending would put under this store's key.
-func (s *Store) loadTrusted(id string) (*Stored, error) {
-	stored, err := s.Load(id)
+// loadTrusted refuses a stranger's run, which amending would put under this folder's key.
+func (f *Folder) loadTrusted(id string) (*Stored, error) {
+	stored, err := f.Load(id)
 	if err != nil {
 		return nil, err
 	}
 	if err := stored.Sealed(); err != nil {
 		return nil, err
 	}
-	trusted, err := s.Keys.Trusted()
+	trusted, err := f.Keys.Trusted()
 	if err != nil {
 		return nil, err
 	}
 	if seal := stored.Untrusted(trusted); seal != nil {
-		return nil, fmt.Errorf("run %s: %s is signed by the key %s, which %s does not hold", id, seal.File(), seal.Key.ID(), s.Keys.dir)
+		return nil, fmt.Errorf("run %s: %s is signed by the key %s, which %s does not hold", id, seal.File(), seal.Key.ID(), f.Keys.dir)
 	}
 	return stored, nil
 }

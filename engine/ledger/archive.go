@@ -66,13 +66,13 @@ func (s *Stored) copyFile(w io.Writer, path string) error {
 }
 
 // Import copies in a sealed run that was read from elsewhere, or the verdicts
-// that the store's own copy lacks. It does not trust the run's keys.
-func (s *Store) Import(run *Stored) error {
+// that the folder's own copy lacks. It does not trust the run's keys.
+func (f *Folder) Import(run *Stored) error {
 	id := run.Run.Header.Run
 	if len(run.Seals) == 0 || !runID.MatchString(id) {
 		return fmt.Errorf("import run %q: it is not a sealed run", id)
 	}
-	dir := filepath.Join(s.runs, id)
+	dir := filepath.Join(f.runs, id)
 	own, err := readSeals(os.DirFS(dir))
 	if err != nil {
 		return fmt.Errorf("import run %s: %w", id, err)

@@ -57,7 +57,7 @@ type output struct {
 // if they are zero. It replaces a run of the same ID whose writer died before
 // sealing it. The observer, if any, sees each stored entry in order, and must not
 // call the broker. The caller defers Abort.
-func (s *Store) Create(header record.Header, secrets map[string]string, observer func(record.Entry)) (*Broker, error) {
+func (f *Folder) Create(header record.Header, secrets map[string]string, observer func(record.Entry)) (*Broker, error) {
 	header.Format, header.Run = record.Format, cmp.Or(header.Run, NewRunID())
 	if !runID.MatchString(header.Run) {
 		return nil, fmt.Errorf("run ID %q: want up to 64 letters, digits, - or _", header.Run)
@@ -66,11 +66,11 @@ func (s *Store) Create(header record.Header, secrets map[string]string, observer
 		header.Started = time.Now()
 	}
 	// A key that cannot be had should stop the run now, not after the proof.
-	if _, err := s.Keys.signingKey(); err != nil {
+	if _, err := f.Keys.signingKey(); err != nil {
 		return nil, err
 	}
 	b := &Broker{
-		dir: filepath.Join(s.runs, header.Run), keys: s.Keys, redactor: redact.New(secrets), observer: observer,
+		dir: filepath.Join(f.runs, header.Run), keys: f.Keys, redactor: redact.New(secrets), observer: observer,
 		started: header.Started, stored: map[string]bool{},
 	}
 	var err error

@@ -36,20 +36,20 @@ func NewRunID() string {
 	return hex.EncodeToString(id[:])
 }
 
-// Store is a data folder's runs and keys. Processes may share one.
-type Store struct {
+// Folder is a data folder's runs and keys. Processes may share one.
+type Folder struct {
 	runs string
-	// Keys signs the store's verdicts.
+	// Keys signs the folder's verdicts.
 	Keys Keyring
 }
 
-// Open returns the store in dataDir. The folder is made when it is first written
+// Open returns the Folder at dataDir. It is made when it is first written
 // to, so that reading and verifying need no write access.
-func Open(dataDir string) (*Store, error) {
+func Open(dataDir string) (*Folder, error) {
 	if info, err := os.Stat(dataDir); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("the data folder %s is a file", dataDir)
 	}
-	return &Store{runs: filepath.Join(dataDir, "runs"), Keys: Keyring{dir: filepath.Join(dataDir, keysDir)}}, nil
+	return &Folder{runs: filepath.Join(dataDir, "runs"), Keys: Keyring{dir: filepath.Join(dataDir, keysDir)}}, nil
 }
 
 // unknownRun is fs.ErrNotExist in a user's words.
@@ -60,30 +60,30 @@ func (e unknownRun) Unwrap() error { return fs.ErrNotExist }
 
 // Dir returns the folder of the run with this ID or unique prefix of one. An
 // unknown run gives fs.ErrNotExist.
-func (s *Store) Dir(id string) (string, error) {
+func (f *Folder) Dir(id string) (string, error) {
 	if !runID.MatchString(id) {
-		return "", unknownRun{id, s.runs}
+		return "", unknownRun{id, f.runs}
 	}
-	if _, err := os.Stat(filepath.Join(s.runs, id)); err == nil {
-		return filepath.Join(s.runs, id), nil
+	if _, err := os.Stat(filepath.Join(f.runs, id)); err == nil {
+		return filepath.Join(f.runs, id), nil
 	}
-	ids, err := s.ids()
+	ids, err := f.ids()
 	if err != nil {
 		return "", err
 	}
 	ids = slices.DeleteFunc(ids, func(other string) bool { return !strings.HasPrefix(other, id) })
 	switch len(ids) {
 	case 0:
-		return "", unknownRun{id, s.runs}
+		return "", unknownRun{id, f.runs}
 	case 1:
-		return filepath.Join(s.runs, ids[0]), nil
+		return filepath.Join(f.runs, ids[0]), nil
 	default:
 		return "", fmt.Errorf("%d runs start with %q, among them %s and %s", len(ids), id, ids[0], ids[1])
 	}
 }
 
-func (s *Store) ids() ([]string, error) {
-	entries, err := os.ReadDir(s.runs)
+func (f *Folder) ids() ([]string, error) {
+	entries, err := os.ReadDir(f.runs)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("list runs: %w", err)
 	}
@@ -97,8 +97,8 @@ func (s *Store) ids() ([]string, error) {
 }
 
 // Load reads a run, sealed or still going, by its ID or a unique prefix.
-func (s *Store) Load(id string) (*Stored, error) {
-	dir, err := s.Dir(id)
+func (f *Folder) Load(id string) (*Stored, error) {
+	dir, err := f.Dir(id)
 	if err != nil {
 		return nil, err
 	}
@@ -115,20 +115,20 @@ func (s *Store) Load(id string) (*Stored, error) {
 
 // DropArtifacts frees a run's artifacts. Its ledger and verdicts still load, but
 // it no longer verifies.
-func (s *Store) DropArtifacts(id string) error { return s.remove(id, artifactsDir) }
+func (f *Folder) DropArtifacts(id string) error { return f.remove(id, artifactsDir) }
 
 // Remove deletes a run.
-func (s *Store) Remove(id string) error {
+func (f *Folder) Remove(id string) error {
 	// The ledger goes first, so that List never sees half a run.
-	return cmp.Or(s.remove(id, entriesFile), s.remove(id, "."))
+	return cmp.Or(f.remove(id, entriesFile), f.remove(id, "."))
 }
 
 // remove takes a whole ID, never a prefix, and passes over what is already gone.
-func (s *Store) remove(id, part string) error {
+func (f *Folder) remove(id, part string) error {
 	if !runID.MatchString(id) {
-		return unknownRun{id, s.runs}
+		return unknownRun{id, f.runs}
 	}
-	return os.RemoveAll(filepath.Join(s.runs, id, part))
+	return os.RemoveAll(filepath.Join(f.runs, id, part))
 }
 
 // Summary is a run as a list shows it. Only Load checks a run against its signature.
@@ -141,14 +141,14 @@ type Summary struct {
 }
 
 // List returns every run, newest first.
-func (s *Store) List() ([]Summary, error) {
-	ids, err := s.ids()
+func (f *Folder) List() ([]Summary, error) {
+	ids, err := f.ids()
 	if err != nil {
 		return nil, err
 	}
 	var runs []Summary
 	for _, id := range ids {
-		summary := summarize(os.DirFS(filepath.Join(s.runs, id)))
+		summary := summarize(os.DirFS(filepath.Join(f.runs, id)))
 		summary.Header.Run = id
 		// A run that is being created or removed has no ledger.
 		if !errors.Is(summary.Err, errEmpty) {

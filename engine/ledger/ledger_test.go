@@ -34,13 +34,13 @@ func must[T any](v T, err error) T {
 
 func judge(run *record.Run) record.Verdict { return verdict.Judge(run, nil) }
 
-func start(store *ledger.Store, id string, secrets map[string]string) *ledger.Broker {
+func start(store *ledger.Folder, id string, secrets map[string]string) *ledger.Broker {
 	b := must(store.Create(record.Header{Run: id, Repository: "shop", Head: "c0ffee", Policy: config.DefaultPolicy()}, secrets, nil))
 	b.Append(record.Entry{Change: &record.Change{Digest: "diff"}})
 	return b
 }
 
-func sealed(store *ledger.Store, id string) record.Verdict {
+func sealed(store *ledger.Folder, id string) record.Verdict {
 	b := start(store, id, nil)
 	b.Put(record.Scope{}, "body", "text/plain", []byte("hello"))
 	b.Append(record.Entry{Claim: &record.Claim{ID: "c", Source: record.Declared, Obligations: []record.Obligation{

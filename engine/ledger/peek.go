@@ -24,14 +24,14 @@ type Glance struct {
 
 // Peek costs the same for a run of any size. It takes a whole ID, and gives
 // fs.ErrNotExist for a prefix, so that a stranger cannot feel for IDs.
-func (s *Store) Peek(id string) (Glance, error) {
+func (f *Folder) Peek(id string) (Glance, error) {
 	if !runID.MatchString(id) {
-		return Glance{}, unknownRun{id, s.runs}
+		return Glance{}, unknownRun{id, f.runs}
 	}
-	dir := filepath.Join(s.runs, id)
+	dir := filepath.Join(f.runs, id)
 	header, err := readHeader(os.DirFS(dir))
 	if errors.Is(err, errEmpty) {
-		return Glance{}, unknownRun{id, s.runs}
+		return Glance{}, unknownRun{id, f.runs}
 	}
 	file, err := os.Open(filepath.Join(dir, entriesFile))
 	if err != nil {

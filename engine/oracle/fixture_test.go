@@ -23,7 +23,7 @@ const secret = "sk-live-0123456789"
 type bench struct {
 	testing.TB
 	*ledger.Broker
-	store builtintest.Store
+	store builtintest.Blobs
 	keys  ledger.Keyring
 }
 
@@ -34,7 +34,7 @@ func newBench(t testing.TB, edit ...func(*record.Header)) *bench {
 		t.Fatal(err)
 	}
 	const env = "image: {debian: bookworm}\nservices: {api: {run: serve, port: 8000}}\n"
-	b := &bench{TB: t, store: builtintest.Store{}, keys: store.Keys}
+	b := &bench{TB: t, store: builtintest.Blobs{}, keys: store.Keys}
 	header := record.Header{Run: ledger.NewRunID(), Started: time.Now(), Policy: config.DefaultPolicy(), Env: b.store.Put(env)}
 	header.Policy.Repeats = 1
 	for _, e := range edit {

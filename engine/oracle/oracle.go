@@ -73,8 +73,8 @@ type assessment struct {
 	run    *record.Run
 	claim  record.Claim
 	trials []*record.Trial
-	// manifests describe each twin's evidence, and are only worked out if asked for.
-	manifests map[lifecycle.Side]func() []builtin.Fact
+	// inventories describe each twin's evidence, and are only worked out if asked for.
+	inventories map[lifecycle.Side]func() []builtin.Fact
 	// gaps holds the refusals that wait for the planner's answer.
 	gaps []synth.Result
 }
@@ -94,9 +94,9 @@ func (a *Assessor) Assess(ctx context.Context, broker Broker, claim record.Claim
 	if first < 0 {
 		return nil, nil
 	}
-	s.manifests = map[lifecycle.Side]func() []builtin.Fact{}
+	s.inventories = map[lifecycle.Side]func() []builtin.Fact{}
 	for _, side := range lifecycle.Sides {
-		s.manifests[side] = sync.OnceValue(func() []builtin.Fact {
+		s.inventories[side] = sync.OnceValue(func() []builtin.Fact {
 			// Evidence that cannot be described is as good as none.
 			facts, _ := cage.Describe(ctx, s.claim.Plan, s.trials[first].Side(side).Steps, broker)
 			return facts
@@ -155,7 +155,7 @@ func (s *assessment) synthesize(ctx context.Context, ob record.Obligation, earli
 	if ob.Guard && slices.ContainsFunc(s.run.Change.Files, func(f record.ChangedFile) bool { return f.Path == claim.Path }) {
 		claim.Sentence = cmp.Or(ob.Statement, ob.ID)
 	}
-	result, ladder := synth.Start(claim, ob, s.manifests[witness(ob)])
+	result, ladder := synth.Start(claim, ob, s.inventories[witness(ob)])
 	for {
 		if ladder != nil {
 			result = ladder.Next(ctx, s.model(s.broker), s.run.Header.Policy.MaxRung)

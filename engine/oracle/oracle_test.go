@@ -49,7 +49,7 @@ func TestReadingsAreIncrementalAndRecheckable(t *testing.T) {
 	if n, skipped, err := checker.Recheck(t.Context(), run, b); n != 8 || skipped != nil || err != nil {
 		t.Errorf("rechecked %d, skipped %q: %v", n, skipped, err)
 	}
-	if _, _, err := checker.Recheck(t.Context(), run, builtintest.Store{}); err == nil {
+	if _, _, err := checker.Recheck(t.Context(), run, builtintest.Blobs{}); err == nil {
 		t.Error("rechecked without artifacts")
 	}
 	run.Trials[1].Base.Readings["recipe"] = run.Trials[1].Head.Readings["recipe"]

@@ -26,8 +26,8 @@ func isChecker(o record.Oracle) bool {
 
 // An oracle's executions, which share nothing.
 const (
-	firstRun = iota
-	secondRun
+	firstPass = iota
+	secondPass
 	challenger
 	passes
 )
@@ -39,10 +39,10 @@ func schedule(run string, claim record.Claim, tasks []cage.Task) (batches [passe
 	for _, task := range tasks {
 		o := task.Oracle
 		if isChecker(o) || o.Language == record.LanguageCEL || sha256.Sum256([]byte(run + o.Digest))[0]%sampleEvery == 0 {
-			batches[secondRun] = append(batches[secondRun], task)
+			batches[secondPass] = append(batches[secondPass], task)
 		}
 		task.Probe = isChecker(o) || o.Model != "" || claim.ModelOnly
-		batches[firstRun] = append(batches[firstRun], task)
+		batches[firstPass] = append(batches[firstPass], task)
 	}
 	return batches
 }
@@ -149,7 +149,7 @@ func (a *Assessor) execute(ctx context.Context, job cage.Job, tasks []cage.Task,
 
 // objection says why an oracle's executions measured nothing, or "".
 func objection(id string, executions [passes]map[string]execution) string {
-	first := executions[firstRun][id]
+	first := executions[firstPass][id]
 	for i, all := range executions {
 		switch e, ok := all[id]; {
 		case !ok:
@@ -157,7 +157,7 @@ func objection(id string, executions [passes]map[string]execution) string {
 			return e.stopped
 		case e.digest() != first.digest():
 			return fmt.Sprintf("determinism divergence: the first execution gave %s, and %s gave %s",
-				first.digest(), []string{secondRun: "the second", challenger: "the challenger"}[i], e.digest())
+				first.digest(), []string{secondPass: "the second", challenger: "the challenger"}[i], e.digest())
 		}
 	}
 	return first.Objection
@@ -171,7 +171,7 @@ func (s *assessment) settle(task cage.Task, trials []*record.Trial, executions [
 		s.record(synth.Result{Oracle: o})
 		return false
 	}
-	readings := executions[firstRun][o.Obligation].Readings
+	readings := executions[firstPass][o.Obligation].Readings
 	for i, t := range trials {
 		for _, side := range lifecycle.Sides {
 			r := placed(readings[i], t, side, o.Obligation)
@@ -197,7 +197,7 @@ func (s *assessment) reconsider(task cage.Task, trials []*record.Trial) {
 		}
 	}
 	if len(gaps) > 0 {
-		s.record(synth.Reconsider(s.claim, task.Obligation, task.Oracle, gaps[0], s.manifests[side]))
+		s.record(synth.Reconsider(s.claim, task.Obligation, task.Oracle, gaps[0], s.inventories[side]))
 	}
 }
 

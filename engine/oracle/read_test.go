@@ -21,10 +21,10 @@ func TestWhichOraclesRunASecondTime(t *testing.T) {
 		twice := 0
 		for run := range runs {
 			batches := schedule(fmt.Sprint(run), record.Claim{}, tasks)
-			if len(batches[firstRun]) != 1 || len(batches[challenger]) != 1 {
+			if len(batches[firstPass]) != 1 || len(batches[challenger]) != 1 {
 				t.Fatalf("%s is scheduled as %+v", language, batches)
 			}
-			twice += len(batches[secondRun])
+			twice += len(batches[secondPass])
 		}
 		if sampled := twice > runs/6 && twice < runs/3; bespoke && twice != runs || !bespoke && !sampled {
 			t.Errorf("%s ran twice in %d of %d runs", language, twice, runs)

@@ -130,13 +130,13 @@ func (p *projector) holdsUntil(name LaneName, it *Item) int64 {
 	return p.duration()
 }
 
-// lister is a store that can name its artifacts, which is far cheaper than opening each.
+// lister is a source of blobs that can name its artifacts, which is far cheaper than opening each.
 type lister interface{ Hashes() []string }
 
 func listed(blobs record.Blobs) map[string]bool {
 	held := map[string]bool{}
-	if store, ok := blobs.(lister); ok {
-		for _, sha256 := range store.Hashes() {
+	if source, ok := blobs.(lister); ok {
+		for _, sha256 := range source.Hashes() {
 			held[sha256] = true
 		}
 	}

@@ -16,38 +16,38 @@ import (
 	"certus/engine/record"
 )
 
-// manifest is a kind of file that declares dependencies, with its lock files.
-type manifest struct {
+// dependencyFile is a kind of file that declares dependencies, with its lock files.
+type dependencyFile struct {
 	locks []string
 	// dependencies lists what the lock depends on, in any order and notation.
 	dependencies func(text []byte) ([]string, error)
 }
 
-func manifestOf(name string) (manifest, bool) {
+func dependencyFileOf(name string) (dependencyFile, bool) {
 	switch path.Base(name) {
 	case "package.json":
-		return manifest{
+		return dependencyFile{
 			[]string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"},
 			sections(json.Unmarshal, "dependencies", "devDependencies", "optionalDependencies"),
 		}, true
 	case "composer.json":
-		return manifest{[]string{"composer.lock"}, sections(json.Unmarshal, "require", "require-dev")}, true
+		return dependencyFile{[]string{"composer.lock"}, sections(json.Unmarshal, "require", "require-dev")}, true
 	case "pyproject.toml":
-		return manifest{
+		return dependencyFile{
 			[]string{"uv.lock", "poetry.lock", "pdm.lock"},
 			sections(toml.Unmarshal, "project.dependencies", "project.optional-dependencies", "dependency-groups",
 				"tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group", "tool.uv.dev-dependencies"),
 		}, true
 	case "Pipfile":
-		return manifest{[]string{"Pipfile.lock"}, sections(toml.Unmarshal, "packages", "dev-packages")}, true
+		return dependencyFile{[]string{"Pipfile.lock"}, sections(toml.Unmarshal, "packages", "dev-packages")}, true
 	case "Cargo.toml":
-		return manifest{[]string{"Cargo.lock"}, crates}, true
+		return dependencyFile{[]string{"Cargo.lock"}, crates}, true
 	case "Gemfile":
-		return manifest{[]string{"Gemfile.lock"}, gems}, true
+		return dependencyFile{[]string{"Gemfile.lock"}, gems}, true
 	case "go.mod":
-		return manifest{[]string{"go.sum"}, goRequirements}, true
+		return dependencyFile{[]string{"go.sum"}, goRequirements}, true
 	}
-	return manifest{}, false
+	return dependencyFile{}, false
 }
 
 // sections flattens the values at dotted keys of a JSON or TOML document.
@@ -124,7 +124,7 @@ func goRequirements(text []byte) (entries []string, _ error) {
 }
 
 func (r *reviewer) staleLock(f *file) {
-	kind, ok := manifestOf(f.Path)
+	kind, ok := dependencyFileOf(f.Path)
 	if !ok || len(f.before) == 0 {
 		return
 	}
@@ -157,12 +157,12 @@ func (r *reviewer) staleLock(f *file) {
 			return
 		}
 	}
-	r.report("stale-lock", record.Warning, f, f.firstChange(), "The dependencies changed here and %s did not. Update it, so that installs get what this asks for.", lock)
+	r.remark("stale-lock", record.Warning, f, f.firstChange(), "The dependencies changed here and %s did not. Update it, so that installs get what this asks for.", lock)
 }
 
-// lockOf finds the lock beside a manifest or, for a workspace's member, the one
+// lockOf finds the lock beside a dependency file or, for a workspace's member, the one
 // above that names its folder. Of several, one that changed wins.
-func (r *reviewer) lockOf(name string, kind manifest) (found string) {
+func (r *reviewer) lockOf(name string, kind dependencyFile) (found string) {
 	home := path.Dir(name)
 	for dir := home; ; dir = path.Dir(dir) {
 		for _, lock := range kind.locks {

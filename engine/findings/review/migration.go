@@ -51,7 +51,7 @@ func (r *reviewer) destructiveMigration(f *file) {
 			continue
 		}
 		if table := droppedTable.FindStringSubmatch(line); !reindented[code(line)] && (table == nil || !kept[table[1]]) {
-			r.report("destructive-migration", record.Warning, f, i+1,
+			r.remark("destructive-migration", record.Warning, f, i+1,
 				"This migration drops tables, columns or rows, starting here. Check that nothing deployed still reads them, and that the data is kept or backed up.")
 			return
 		}

@@ -137,10 +137,10 @@ func splitLines(data []byte) (lines []string) {
 }
 
 func (r *reviewer) incomplete(f *file, why string) {
-	r.report("review-incomplete", record.Notice, f, f.firstChange(), "This file was not fully reviewed: %s.", why)
+	r.remark("review-incomplete", record.Notice, f, f.firstChange(), "This file was not fully reviewed: %s.", why)
 }
 
-func (r *reviewer) report(rule string, level record.Level, f *file, line int, format string, args ...any) {
+func (r *reviewer) remark(rule string, level record.Level, f *file, line int, format string, args ...any) {
 	r.counts[rule]++
 	message := fmt.Sprintf(format, args...)
 	switch count := r.counts[rule]; {
@@ -170,5 +170,5 @@ func (r *reviewer) ownConfiguration(f *file) {
 	default:
 		return
 	}
-	r.report("certus-edited", record.Notice, f, f.firstChange(), "%s", message)
+	r.remark("certus-edited", record.Notice, f, f.firstChange(), "%s", message)
 }

@@ -76,7 +76,7 @@ func (r *reviewer) secrets() {
 			}
 			if line := numbers[min(leak.StartLine, len(numbers)-1)]; line != reported && !madeUp(f, leak.RuleID) && !strings.Contains(before, leak.Secret) {
 				reported = line
-				r.report("secret", record.Warning, f, line,
+				r.remark("secret", record.Warning, f, line,
 					"This looks like a credential (%s). If it is real, revoke it: the commit keeps it even when the line is removed. If not, add gitleaks:allow to the line.", leak.RuleID)
 			}
 		}

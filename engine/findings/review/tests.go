@@ -158,9 +158,9 @@ func (r *reviewer) disabledTests(f *file, moved movement) {
 		case moved.removed[code(line)] > 0:
 			moved.removed[code(line)]--
 		case skips:
-			r.report("test-skipped", record.Warning, f, n, "This skips a test unconditionally, so it checks nothing.")
+			r.remark("test-skipped", record.Warning, f, n, "This skips a test unconditionally, so it checks nothing.")
 		default:
-			r.report("test-focused", record.Warning, f, n, "This focuses a test, which can stop the others from running.")
+			r.remark("test-focused", record.Warning, f, n, "This focuses a test, which can stop the others from running.")
 		}
 	}
 }
@@ -198,7 +198,7 @@ func (r *reviewer) deletedTests(f *file, before, after []test, moved movement) {
 	if more := len(gone) - len(names); more > 0 {
 		list += fmt.Sprintf(" and %d more", more)
 	}
-	r.report("test-deleted", record.Warning, f, f.lineInHead(gone[0].line), "This deletes tests from %s: %s.", path.Base(f.name()), list)
+	r.remark("test-deleted", record.Warning, f, f.lineInHead(gone[0].line), "This deletes tests from %s: %s.", path.Base(f.name()), list)
 }
 
 // absorbed reports whether the tests that a file keeps gained as many
@@ -237,7 +237,7 @@ func (r *reviewer) removedAssertions(f *file, before, after []test, moved moveme
 		})
 		removed := slices.DeleteFunc(slices.Clone(old.body), func(s statement) bool { return !covers(f.Removed, s.line) })
 		if len(lost) > 0 && !moved.reworked(removed) && r.counts["assertion-removed"] < MaxPerRule {
-			r.report("assertion-removed", record.Warning, f, f.lineInHead(lost[0].line),
+			r.remark("assertion-removed", record.Warning, f, f.lineInHead(lost[0].line),
 				"The test %.80q loses %d of its assertions and gains nothing in their place.", old.name, len(lost))
 		}
 	}

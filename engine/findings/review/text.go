@@ -29,7 +29,7 @@ func (r *reviewer) conflictMarkers(f *file) {
 			continue
 		}
 		if line[0] == '<' || !open {
-			r.report("conflict-marker", record.Warning, f, i+1, "A merge conflict marker was left here. Resolve the conflict and remove it.")
+			r.remark("conflict-marker", record.Warning, f, i+1, "A merge conflict marker was left here. Resolve the conflict and remove it.")
 		}
 		open = line[0] == '<'
 	}
@@ -44,7 +44,7 @@ func (r *reviewer) hiddenCharacters(f *file) {
 	for n, line := range f.added() {
 		for _, c := range line {
 			if c >= '\u202a' && unicode.Is(unicode.Bidi_Control, c) {
-				r.report("hidden-character", record.Warning, f, n,
+				r.remark("hidden-character", record.Warning, f, n,
 					"This line holds the invisible character %U, which can make it read differently from how it runs. Remove it or write it as an escape.", c)
 				break
 			}

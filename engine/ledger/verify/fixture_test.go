@@ -53,12 +53,12 @@ func signer() verify.Trust {
 	return trust
 }
 
-func check(files fs.FS, trust verify.Trust) (verify.Report, error) {
+func check(files fs.FS, trust verify.Trust) (verify.Result, error) {
 	stored, err := ledger.Read(files)
 	if err != nil {
-		return verify.Report{}, err
+		return verify.Result{}, err
 	}
-	return verify.Run(context.Background(), stored, trust, oracle.New(oracle.Options{}))
+	return verify.Check(context.Background(), stored, trust, oracle.New(oracle.Options{}))
 }
 
 // These are real runs, as the first release stored them. Never regenerate one:

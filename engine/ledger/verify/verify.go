@@ -22,13 +22,13 @@ type Oracles interface {
 // Trust says whose signatures to believe.
 type Trust struct {
 	Keys []ledger.PublicKey
-	// Required makes any other key an error. Otherwise the report says that the
+	// Required makes any other key an error. Otherwise the result says that the
 	// run's own key was all there was.
 	Required bool
 }
 
-// Report describes a sound run.
-type Report struct {
+// Result describes a sound run.
+type Result struct {
 	Run    string        `json:"run"`
 	Status record.Status `json:"status"`
 	// EvidenceRoot is nil for a run in which nothing was driven.
@@ -45,29 +45,29 @@ type Report struct {
 	Trusted bool `json:"trusted"`
 }
 
-// Run checks what ledger.Read leaves: who signed, every artifact, every oracle's
+// Check examines what ledger.Read leaves: who signed, every artifact, every oracle's
 // reading and every verdict. The error names the first object that is unsound.
-func Run(ctx context.Context, stored *ledger.Stored, trust Trust, oracles Oracles) (Report, error) {
+func Check(ctx context.Context, stored *ledger.Stored, trust Trust, oracles Oracles) (Result, error) {
 	if err := stored.Sealed(); err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
 	stranger := stored.Untrusted(trust.Keys)
 	if stranger != nil && trust.Required {
-		return Report{}, fmt.Errorf("%s is signed by the key %s, which is not one of those given", stranger.File(), stranger.Key.ID())
+		return Result{}, fmt.Errorf("%s is signed by the key %s, which is not one of those given", stranger.File(), stranger.Key.ID())
 	}
 	if err := checkShape(stored.Run); err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
 	artifacts, err := checkArtifacts(ctx, stored.Run, stored.Blobs)
 	if err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
 	readings, skipped, err := oracles.Recheck(ctx, stored.Run, stored.Blobs)
 	if err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
 	latest := stored.Latest()
-	report := Report{
+	result := Result{
 		Run: stored.Run.Header.Run, Status: latest.Status, EvidenceRoot: latest.EvidenceRoot, PolicyDigest: latest.PolicyDigest,
 		Entries: len(stored.Run.Entries), Artifacts: artifacts, Readings: readings, Verdicts: len(stored.Verdicts),
 		NotReexecuted: append([]string{}, skipped...), Trusted: stranger == nil,
@@ -77,13 +77,13 @@ func Run(ctx context.Context, stored *ledger.Stored, trust Trust, oracles Oracle
 		recomputed := seal.Predicate.Stamp(verdict.Judge(stored.Run, signed.Rulings))
 		if found := compare(signedFacts(signed), signedFacts(recomputed)); len(found) > 0 {
 			d := found[0]
-			return Report{}, fmt.Errorf("%s gives %s as %s, but the evidence gives %s", seal.File(), d.Subject, d.Was, d.Now)
+			return Result{}, fmt.Errorf("%s gives %s as %s, but the evidence gives %s", seal.File(), d.Subject, d.Was, d.Now)
 		}
-		if id := seal.Key.ID(); !slices.Contains(report.Keys, id) {
-			report.Keys = append(report.Keys, id)
+		if id := seal.Key.ID(); !slices.Contains(result.Keys, id) {
+			result.Keys = append(result.Keys, id)
 		}
 	}
-	return report, nil
+	return result, nil
 }
 
 // checkShape rejects a ledger that no broker would have written, since entries

@@ -1,4 +1,4 @@
-// Package builtin holds the catalogued instruments: recipes, primitives and the
+// Package builtin holds the catalogued instruments: conditions, primitives and the
 // expression language. They are functions of evidence and do no I/O of their
 // own. Package cage is what runs them over a run's evidence.
 package builtin
@@ -14,7 +14,7 @@ import (
 )
 
 // Twins is the evidence of one trial.
-type Twins struct{ Base, Head observe.Evidence }
+type Twins struct{ Base, Head observe.Twin }
 
 // Readings is what an oracle made of one trial.
 type Readings struct{ Base, Head record.Reading }
@@ -37,7 +37,7 @@ func Read(ctx context.Context, o record.Oracle, plan []config.Step, trials []Twi
 }
 
 func instrument(ctx context.Context, o record.Oracle, plan []config.Step, all []Twins) (func(Twins) Readings, error) {
-	each := func(measure func(*sheet, observe.Evidence)) func(Twins) Readings {
+	each := func(measure func(*sheet, observe.Twin)) func(Twins) Readings {
 		return func(t Twins) Readings {
 			var base, head sheet
 			measure(&base, t.Base)
@@ -49,7 +49,7 @@ func instrument(ctx context.Context, o record.Oracle, plan []config.Step, all []
 	case record.LanguageExpect:
 		var expectations []config.Expectation
 		err := json.Unmarshal([]byte(o.Source), &expectations)
-		return each(func(s *sheet, e observe.Evidence) {
+		return each(func(s *sheet, e observe.Twin) {
 			for _, x := range expectations {
 				s.expect(x, e, plan)
 			}
@@ -62,7 +62,7 @@ func instrument(ctx context.Context, o record.Oracle, plan []config.Step, all []
 		return g.read, err
 	default:
 		x, err := Compile(o.Source, plan)
-		return each(func(s *sheet, e observe.Evidence) { s.assertOver(ctx, x, e) }), err
+		return each(func(s *sheet, e observe.Twin) { s.assertOver(ctx, x, e) }), err
 	}
 }
 
@@ -71,7 +71,7 @@ const untilLimit = 2 * time.Second
 
 // Holds reports whether a step's polling may end. It runs in the caller's
 // process, and its answer is never a reading.
-func Holds(until config.Until, e observe.Evidence) bool {
+func Holds(until config.Until, e observe.Twin) bool {
 	var s sheet
 	for _, x := range until.Expect {
 		s.expect(x, e, e.Plan())

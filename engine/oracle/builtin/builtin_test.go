@@ -35,9 +35,9 @@ const (
 	refused    = record.Outcome("refused")
 )
 
-var store = builtintest.Store{}
+var store = builtintest.Blobs{}
 
-func evidence(observations ...record.Observation) observe.Evidence {
+func evidence(observations ...record.Observation) observe.Twin {
 	steps := map[string]record.Entry{}
 	for i, o := range observations {
 		steps[o.Step] = record.Entry{Seq: int64(i + 1), Observation: &o}

@@ -42,12 +42,12 @@ type Checker struct {
 }
 
 // Inputs returns the value of each of an oracle's inputs, if all are whole.
-func Inputs(o record.Oracle, e observe.Evidence) ([]any, bool) {
+func Inputs(o record.Oracle, e observe.Twin) ([]any, bool) {
 	var s sheet
 	return s.inputs(o, e)
 }
 
-func (s *sheet) inputs(o record.Oracle, e observe.Evidence) (values []any, whole bool) {
+func (s *sheet) inputs(o record.Oracle, e observe.Twin) (values []any, whole bool) {
 	for _, path := range o.Inputs {
 		switch v := s.look(e, path); {
 		case v.State != observe.Found:
@@ -62,7 +62,7 @@ func (s *sheet) inputs(o record.Oracle, e observe.Evidence) (values []any, whole
 }
 
 // Read applies the checker to one twin.
-func (c Checker) Read(e observe.Evidence) record.Reading {
+func (c Checker) Read(e observe.Twin) record.Reading {
 	var s sheet
 	if values, whole := s.inputs(c.Oracle, e); whole {
 		s.check(c, values)
@@ -86,7 +86,7 @@ func (s *sheet) check(c Checker, values []any) {
 		}
 	}
 	output := c.Run(files)
-	var report struct {
+	var printed struct {
 		Measurements []struct {
 			Name     string          `json:"name"`
 			Value    json.RawMessage `json:"value"`
@@ -97,17 +97,17 @@ func (s *sheet) check(c Checker, values []any) {
 	}
 	decoder := json.NewDecoder(strings.NewReader(string(output.Stdout)))
 	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(&report); {
+	switch err := decoder.Decode(&printed); {
 	case output.Failure != "":
 		s.gap(clip("the checker " + output.Failure))
-	case len(output.Stdout) > MaxOutput, len(report.Measurements) > maxMeasurements:
+	case len(output.Stdout) > MaxOutput, len(printed.Measurements) > maxMeasurements:
 		s.gap(fmt.Sprintf("the checker's report passes the ceiling of %d bytes or %d measurements", MaxOutput, maxMeasurements))
 	case err != nil || decoder.More():
 		s.gap("the checker did not print one JSON object of measurements")
-	case report.Inconclusive != "":
-		s.gap(clip("the checker could not measure: " + report.Inconclusive))
+	case printed.Inconclusive != "":
+		s.gap(clip("the checker could not measure: " + printed.Inconclusive))
 	}
-	for _, m := range report.Measurements {
+	for _, m := range printed.Measurements {
 		if m.Name == "" || m.Value == nil || m.Holds == nil {
 			s.gap("each of a checker's measurements needs a name, a value and holds")
 		}
@@ -115,7 +115,7 @@ func (s *sheet) check(c Checker, values []any) {
 	if s.Reason != "" {
 		return
 	}
-	for _, m := range report.Measurements {
+	for _, m := range printed.Measurements {
 		value, _ := observe.Decode(string(m.Value))
 		s.note(clip(m.Name), found(value), m.Expected, truthOf(*m.Holds))
 	}

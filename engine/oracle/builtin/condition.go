@@ -9,18 +9,18 @@ import (
 	"certus/engine/oracle/observe"
 )
 
-// recipe is one condition that `expect` can set.
-type recipe struct {
+// condition is one check that `expect` can set.
+type condition struct {
 	// wording goes before the argument in a measurement.
 	wording string
-	// argument is empty when the expectation does not use the recipe.
+	// argument is empty when the expectation does not use the condition.
 	argument string
 	test     func(got any, argument string) truth
 }
 
-// recipes is the registry, filled in from an expectation.
-func recipes(x config.Expectation) []recipe {
-	return []recipe{
+// conditions is the registry, filled in from an expectation.
+func conditions(x config.Expectation) []condition {
+	return []condition{
 		{"", string(x.Equals), withJSON(equals)},
 		{"contains ", string(x.Contains), withJSON(contains)},
 		{"matches ", x.Matches, matchesPattern},
@@ -77,7 +77,7 @@ func bound(accepts func(order int) bool) func(any, string) truth {
 	}
 }
 
-func (s *sheet) expect(x config.Expectation, e observe.Evidence, plan []config.Step) {
+func (s *sheet) expect(x config.Expectation, e observe.Twin, plan []config.Step) {
 	v := s.look(e, x.Observe)
 	if x.Present {
 		s.note(x.Observe, v, "present", truthOf(v.State == observe.Found))
@@ -87,7 +87,7 @@ func (s *sheet) expect(x config.Expectation, e observe.Evidence, plan []config.S
 	} else if x.Absent {
 		s.note(x.Observe, v, "absent", truthOf(v.State == observe.Lacking))
 	}
-	for _, r := range recipes(x) {
+	for _, r := range conditions(x) {
 		if r.argument == "" {
 			continue
 		}

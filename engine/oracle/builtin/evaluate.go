@@ -205,6 +205,6 @@ func (s *sheet) assert(ctx context.Context, x *Expression, at func(path string) 
 	}
 }
 
-func (s *sheet) assertOver(ctx context.Context, x *Expression, e observe.Evidence) {
+func (s *sheet) assertOver(ctx context.Context, x *Expression, e observe.Twin) {
 	s.assert(ctx, x, func(path string) observe.Value { return s.look(e, path) })
 }

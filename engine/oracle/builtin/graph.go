@@ -91,7 +91,7 @@ func (c Chain) String() string {
 }
 
 // follow computes a chain. It returns false once it has noted why it cannot.
-func (s *sheet) follow(c Chain, e observe.Evidence, expected string, comparand bool) (any, bool) {
+func (s *sheet) follow(c Chain, e observe.Twin, expected string, comparand bool) (any, bool) {
 	literal, _ := observe.Decode(string(c.Value))
 	source := found(literal)
 	if c.Observe != "" {
@@ -133,7 +133,7 @@ func (s *sheet) fail(name string, v observe.Value, expected string, err error) {
 	s.note(name, v, fmt.Sprintf("%s (%v)", expected, err), no)
 }
 
-func (s *sheet) measure(g Graph, e observe.Evidence) {
+func (s *sheet) measure(g Graph, e observe.Twin) {
 	expected, toType := strings.ReplaceAll(g.Test.Primitive, "_", " "), Type("")
 	if g.To != nil {
 		expected, toType = expected+": "+g.To.String(), g.To.Gives

@@ -12,7 +12,7 @@ import (
 	"certus/engine/oracle/observe"
 )
 
-// Limits on a manifest.
+// Limits on an inventory.
 const (
 	maxFactsPerStep = 80
 	maxFactDepth    = 6
@@ -28,8 +28,8 @@ type Fact struct {
 	Size image.Point `json:"size,omitzero"`
 }
 
-// Manifest lists the evidence that a twin recorded.
-func Manifest(e observe.Evidence, plan []config.Step) []Fact {
+// Inventory lists the evidence that a twin recorded.
+func Inventory(e observe.Twin, plan []config.Step) []Fact {
 	var facts []Fact
 	for _, step := range plan {
 		for _, field := range observe.Fields(step.Boundary()) {

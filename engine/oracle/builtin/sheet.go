@@ -24,7 +24,7 @@ type sheet struct {
 }
 
 // look reads a path, and notes the evidence and its grade.
-func (s *sheet) look(e observe.Evidence, path string) observe.Value {
+func (s *sheet) look(e observe.Twin, path string) observe.Value {
 	v := e.At(path)
 	if s.Grade == "" || v.Grade.Below(s.Grade) {
 		s.Grade = v.Grade

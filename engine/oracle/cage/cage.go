@@ -44,7 +44,7 @@ type Job struct {
 	Plan   []config.Step
 	Trials []Trial
 	Tasks  []Task
-	// Describe asks for the manifest of these observations.
+	// Describe asks for the inventory of these observations.
 	Describe map[string]record.Entry
 	// CPU is the ceiling on processor time. Zero means DefaultCPU.
 	CPU time.Duration
@@ -65,8 +65,8 @@ type Task struct {
 
 // Result is what a job came to.
 type Result struct {
-	Tasks    []TaskResult
-	Manifest []builtin.Fact
+	Tasks     []TaskResult
+	Inventory []builtin.Fact
 }
 
 // TaskResult holds a task's readings, in the order of the job's trials.
@@ -138,7 +138,7 @@ func whyStopped(status, stderr string, cpu time.Duration) string {
 // Describe lists the paths and shapes of one twin's observations.
 func Describe(ctx context.Context, plan []config.Step, steps map[string]record.Entry, blobs record.Blobs) ([]builtin.Fact, error) {
 	result, err := Run(ctx, Job{Plan: plan, Describe: steps}, blobs)
-	return result.Manifest, err
+	return result.Inventory, err
 }
 
 // Check reports whether this machine can cage an oracle, and how to mend it.

@@ -65,7 +65,7 @@ func TestWithoutBubblewrapNothingIsRead(t *testing.T) {
 }
 
 func TestEvidenceThatDecodesTooLargeHitsTheCeiling(t *testing.T) {
-	store := builtintest.Store{}
+	store := builtintest.Blobs{}
 	steps := map[string]record.Entry{"web": {Observation: new(store.HTTP(200, "["+strings.Repeat(`{"":0},`, 4<<20)+"0]"))}}
 	o := record.Oracle{Language: record.LanguagePreserves, Inputs: []string{"web.json"}}
 	o.Digest = admit.Digest(o)

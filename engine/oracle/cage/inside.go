@@ -73,7 +73,7 @@ func perform(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 		twins = append(twins, builtin.Twins{Base: observe.Steps(t.Base, blobs), Head: observe.Steps(t.Head, blobs)})
 	}
 	if job.Describe != nil {
-		result.Manifest = builtin.Manifest(observe.Steps(job.Describe, blobs), job.Plan)
+		result.Inventory = builtin.Inventory(observe.Steps(job.Describe, blobs), job.Plan)
 	}
 	for _, task := range job.Tasks {
 		if err := admit.Intact(task.Oracle); err != nil {

@@ -25,8 +25,8 @@ type Guests interface {
 //go:embed supervisor.py
 var supervisor []byte
 
-// report is what the supervisor prints.
-type report struct {
+// supervision is what the supervisor prints.
+type supervision struct {
 	Lock    []string                  `json:"lock"`
 	Outputs map[string]builtin.Output `json:"outputs"`
 }
@@ -71,8 +71,8 @@ func RunNative(ctx context.Context, guests Guests, job Job, blobs record.Blobs) 
 	return result, err
 }
 
-func supervise(ctx context.Context, guests Guests, o record.Oracle, cases map[string]builtin.Case) (report, error) {
-	var r report
+func supervise(ctx context.Context, guests Guests, o record.Oracle, cases map[string]builtin.Case) (supervision, error) {
+	var r supervision
 	if guests == nil {
 		return r, errors.New("a native checker needs a guest, and none can be had here")
 	}

@@ -131,9 +131,9 @@ func asked(step config.Step, p config.Path) error {
 
 // Plan outlines the steps behind the evidence, for a caller that has no plan to
 // give KindOf. Each is taken to have asked for just what it recorded.
-func (e Evidence) Plan() []config.Step {
+func (t Twin) Plan() []config.Step {
 	var plan []config.Step
-	for id, entry := range e.steps {
+	for id, entry := range t.steps {
 		step := config.Step{ID: id}
 		switch o := entry.Observation; {
 		case o == nil:

@@ -45,8 +45,8 @@ type Value struct {
 	Seq int64
 }
 
-// Evidence is what one twin recorded. It is not safe for concurrent use.
-type Evidence struct {
+// Twin is what one twin recorded. It is not safe for concurrent use.
+type Twin struct {
 	steps map[string]record.Entry
 	blobs record.Blobs
 	trees map[string]any
@@ -54,13 +54,13 @@ type Evidence struct {
 
 // Steps reads the entries of each step's observation, by step ID. Artifacts are
 // fetched when a path first needs them.
-func Steps(steps map[string]record.Entry, blobs record.Blobs) Evidence {
-	return Evidence{steps: steps, blobs: blobs, trees: map[string]any{}}
+func Steps(steps map[string]record.Entry, blobs record.Blobs) Twin {
+	return Twin{steps: steps, blobs: blobs, trees: map[string]any{}}
 }
 
 // Lookup returns the value at a path.
-func (e Evidence) Lookup(path config.Path) Value {
-	entry := e.steps[path.Step]
+func (t Twin) Lookup(path config.Path) Value {
+	entry := t.steps[path.Step]
 	o := entry.Observation
 	v := Value{Seq: entry.Seq, Grade: config.GradeA}
 	switch {
@@ -73,25 +73,25 @@ func (e Evidence) Lookup(path config.Path) Value {
 	case o.Unsent != "":
 		v.State, v.Why = Broken, fmt.Sprintf("the step %s could not be sent: %s", path.Step, o.Unsent)
 	default:
-		if e.trees[path.Step] == nil {
-			e.trees[path.Step] = e.tree(o)
+		if t.trees[path.Step] == nil {
+			t.trees[path.Step] = t.tree(o)
 		}
 		if len(path.Parts) > 0 && (path.Parts[0].Key == "logs" || path.Parts[0].Key == "console") {
 			v.Grade = config.GradeC
 		}
 		v.StepFailed = o.HTTP != nil && o.HTTP.Status >= 400 || o.Exec != nil && o.Exec.ExitCode != 0
-		v.walk(e.trees[path.Step], path)
+		v.walk(t.trees[path.Step], path)
 	}
 	return v
 }
 
 // At is Lookup for a path as it is written. One that cannot be parsed is Missing.
-func (e Evidence) At(text string) Value {
+func (t Twin) At(text string) Value {
 	path, err := config.ParsePath(text)
 	if err != nil {
 		return Value{Why: err.Error()}
 	}
-	return e.Lookup(path)
+	return t.Lookup(path)
 }
 
 // The nodes of a step's tree, besides those of Value.Data.

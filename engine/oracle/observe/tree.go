@@ -21,26 +21,26 @@ func later(load func() any) lazy { return sync.OnceValue(load) }
 
 // tree lays out everything that a path can read of an observation. Declared in
 // kind.go must agree with it.
-func (e Evidence) tree(o *record.Observation) fields {
+func (t Twin) tree(o *record.Observation) fields {
 	var root fields
 	switch {
 	case o.HTTP != nil:
-		root = e.response(*o.HTTP)
+		root = t.response(*o.HTTP)
 	case o.Exec != nil:
-		stdout := e.text(o.Exec.Stdout)
+		stdout := t.text(o.Exec.Stdout)
 		root = fields{
-			"exit_code": integer(o.Exec.ExitCode), "stdout": stdout, "stderr": e.text(o.Exec.Stderr),
-			"json": parsed(stdout), "files": e.texts(o.Exec.Files),
+			"exit_code": integer(o.Exec.ExitCode), "stdout": stdout, "stderr": t.text(o.Exec.Stderr),
+			"json": parsed(stdout), "files": t.texts(o.Exec.Files),
 		}
 	case o.SQL != nil:
-		root = e.answer(*o.SQL)
+		root = t.answer(*o.SQL)
 	case o.Browser != nil:
-		root = e.page(*o.Browser)
+		root = t.page(*o.Browser)
 	case o.Assistant != nil:
-		root = e.response(o.Assistant.HTTPExchange)
+		root = t.response(o.Assistant.HTTPExchange)
 		root["reply"] = hole{state: Lacking, why: "the response held no reply"}
 		if o.Assistant.Reply != nil {
-			root["reply"] = e.text(*o.Assistant.Reply)
+			root["reply"] = t.text(*o.Assistant.Reply)
 		} else if o.Assistant.Response.Body.Truncated {
 			root["reply"] = hole{why: "the response was cut off"}
 		}
@@ -49,22 +49,22 @@ func (e Evidence) tree(o *record.Observation) fields {
 	}
 	changes, calls := fields{}, fields{}
 	for name, rows := range o.Changes {
-		changes[name] = e.changes(rows)
+		changes[name] = t.changes(rows)
 	}
 	for name, made := range o.Calls {
 		list := make([]any, len(made))
 		for i, call := range made {
-			list[i] = e.request(call.HTTPExchange)
+			list[i] = t.request(call.HTTPExchange)
 		}
 		calls[name] = list
 	}
-	root["changes"], root["calls"], root["logs"] = changes, calls, fields(e.texts(o.Logs))
+	root["changes"], root["calls"], root["logs"] = changes, calls, fields(t.texts(o.Logs))
 	return root
 }
 
-func (e Evidence) text(blob record.Blob) lazy {
+func (t Twin) text(blob record.Blob) lazy {
 	return later(func() any {
-		data, err := e.read(blob)
+		data, err := t.read(blob)
 		switch {
 		case err != nil:
 			return hole{why: "it could not be read: " + err.Error()}
@@ -75,20 +75,20 @@ func (e Evidence) text(blob record.Blob) lazy {
 	})
 }
 
-func (e Evidence) read(blob record.Blob) ([]byte, error) {
+func (t Twin) read(blob record.Blob) ([]byte, error) {
 	if blob.SHA256 == "" {
 		return nil, nil
 	}
 	if blob.Size > MaxArtifact {
 		return nil, fmt.Errorf("its %d bytes pass the ceiling of %d", blob.Size, MaxArtifact)
 	}
-	return record.ReadBlob(e.blobs, blob)
+	return record.ReadBlob(t.blobs, blob)
 }
 
-func (e Evidence) texts(blobs map[string]record.Blob) map[string]any {
+func (t Twin) texts(blobs map[string]record.Blob) map[string]any {
 	out := map[string]any{}
 	for name, blob := range blobs {
-		out[name] = e.text(blob)
+		out[name] = t.text(blob)
 	}
 	return out
 }
@@ -114,22 +114,22 @@ func parsed(source lazy) lazy {
 	})
 }
 
-func (e Evidence) message(m record.Message) fields {
-	headers, body := folded{}, e.text(m.Body)
+func (t Twin) message(m record.Message) fields {
+	headers, body := folded{}, t.text(m.Body)
 	for name, value := range m.Headers {
 		headers[strings.ToLower(name)] = value
 	}
 	return fields{"headers": headers, "body": body, "json": parsed(body)}
 }
 
-func (e Evidence) response(x record.HTTPExchange) fields {
-	out := e.message(x.Response)
-	out["status"], out["request"], out["cookies"] = integer(x.Status), e.request(x), cookies(x.Response.Headers["set-cookie"])
+func (t Twin) response(x record.HTTPExchange) fields {
+	out := t.message(x.Response)
+	out["status"], out["request"], out["cookies"] = integer(x.Status), t.request(x), cookies(x.Response.Headers["set-cookie"])
 	return out
 }
 
-func (e Evidence) request(x record.HTTPExchange) fields {
-	out := e.message(x.Request)
+func (t Twin) request(x record.HTTPExchange) fields {
+	out := t.message(x.Request)
 	out["method"], out["path"], out["query"] = x.Method, x.URL, hole{why: "the URL cannot be parsed"}
 	if u, err := url.Parse(x.URL); err == nil {
 		query := map[string]any{}
@@ -163,13 +163,13 @@ func cookies(header string) map[string]any {
 	return out
 }
 
-func (e Evidence) answer(result record.SQLResult) fields {
+func (t Twin) answer(result record.SQLResult) fields {
 	if result.Error != "" {
 		refused := hole{state: Broken, why: "the query failed: " + result.Error}
 		return fields{"rows": refused, "count": refused, "error": result.Error}
 	}
 	rows := later(func() any {
-		if list, ok := parsed(e.text(result.Rows))().([]any); ok {
+		if list, ok := parsed(t.text(result.Rows))().([]any); ok {
 			return list
 		}
 		return hole{why: "the rows were not recorded whole"}
@@ -183,12 +183,12 @@ func (e Evidence) answer(result record.SQLResult) fields {
 	return fields{"rows": rows, "count": count, "error": hole{state: Lacking, why: "the query succeeded"}}
 }
 
-func (e Evidence) changes(rows record.RowChanges) lazy {
+func (t Twin) changes(rows record.RowChanges) lazy {
 	return later(func() any {
 		if rows.Missing != "" {
 			return hole{why: rows.Missing}
 		}
-		all, ok := parsed(e.text(rows.Tables))().(map[string]any)
+		all, ok := parsed(t.text(rows.Tables))().(map[string]any)
 		if !ok {
 			return hole{why: "the changed rows were not recorded whole"}
 		}
@@ -205,7 +205,7 @@ func (e Evidence) changes(rows record.RowChanges) lazy {
 	})
 }
 
-func (e Evidence) page(b record.BrowserResult) fields {
+func (t Twin) page(b record.BrowserResult) fields {
 	read, requests, console := map[string]any{}, []any{}, []any{}
 	for name, text := range b.Read {
 		read[name] = text
@@ -217,7 +217,7 @@ func (e Evidence) page(b record.BrowserResult) fields {
 		console = append(console, fields{"level": line.Level, "text": line.Text})
 	}
 	out := fields{
-		"url": b.URL, "title": b.Title, "status": integer(b.Status), "text": e.text(b.Text),
+		"url": b.URL, "title": b.Title, "status": integer(b.Status), "text": t.text(b.Text),
 		"read": read, "requests": requests, "console": console,
 	}
 	if b.ConsoleCut {

@@ -43,7 +43,7 @@ func (s *search) grid() *Request {
 	}
 	result, errResult := config.ParsePath(m.Of.Observe)
 	source, errSource := config.ParsePath(m.To.Observe)
-	facts := s.manifest()
+	facts := s.inventory()
 	known := slices.IndexFunc(facts, func(f builtin.Fact) bool { return f.Path == source.String() && f.Size.X > 0 })
 	if errResult != nil || errSource != nil || known < 0 || facts[known].Size.X*facts[known].Size.Y > builtin.MaxDecoded/4 {
 		return nil

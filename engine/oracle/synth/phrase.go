@@ -27,7 +27,7 @@ func splitPhrase(statement string, plan []config.Step) (path, verb, rest string)
 	return "", "", ""
 }
 
-// lookUp queries the recipe registry with a statement.
+// lookUp returns the expectation that a statement spells.
 func lookUp(statement string, plan []config.Step) (config.Expectation, bool) {
 	path, verb, rest := splitPhrase(statement, plan)
 	x := config.Expectation{Observe: path}

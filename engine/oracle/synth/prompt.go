@@ -11,7 +11,7 @@ import (
 	"certus/engine/record"
 )
 
-// maxPromptPart bounds the plan and the manifest in a prompt, in bytes.
+// maxPromptPart bounds the plan and the inventory in a prompt, in bytes.
 const maxPromptPart = 12_000
 
 var (
@@ -94,7 +94,7 @@ func (l *Ladder) instructions() string {
 
 func (l *Ladder) question(maxTokens int) chat.Question {
 	var facts strings.Builder
-	for _, fact := range l.manifest() {
+	for _, fact := range l.inventory() {
 		fmt.Fprintf(&facts, "%s: %s\n", fact.Path, fact.Shape)
 	}
 	part := func(label, text string) string { return chat.Untrusted(label, text, maxPromptPart) }

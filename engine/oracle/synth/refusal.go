@@ -19,8 +19,8 @@ func Rungs() []config.Rung {
 }
 
 // Reconsider turns a gap that an oracle met in the evidence into a refusal.
-func Reconsider(claim record.Claim, ob record.Obligation, o record.Oracle, r record.Reading, manifest func() []builtin.Fact) Result {
-	s := &search{claim: claim, ob: ob, manifest: manifest, climbs: slices.Clone(o.Climbs)}
+func Reconsider(claim record.Claim, ob record.Obligation, o record.Oracle, r record.Reading, inventory func() []builtin.Fact) Result {
+	s := &search{claim: claim, ob: ob, inventory: inventory, climbs: slices.Clone(o.Climbs)}
 	if ob.Measure == nil {
 		s.ob.Measure = named(ob.Statement, claim.Plan)
 	}
@@ -85,7 +85,7 @@ func (s *search) gap(from config.Rung, gap record.Gap, why, wouldProve string, r
 func (s *search) available() string {
 	const most = 8
 	var own, all []string
-	for _, fact := range s.manifest() {
+	for _, fact := range s.inventory() {
 		path, err := config.ParsePath(fact.Path)
 		if m := s.ob.Measure; err != nil || m != nil && !strings.HasPrefix(m.Of.Observe, path.Step+".") {
 			continue

@@ -62,9 +62,9 @@ func nativeExtension(lock []string) (string, bool) {
 
 // Start searches the two rungs that need no model, and takes what the author
 // wrote for a higher one. It is the only way to a Ladder, which it returns when
-// only a model could go on. manifest is called when a gap has to be described.
-func Start(claim record.Claim, ob record.Obligation, manifest func() []builtin.Fact) (Result, *Ladder) {
-	s := &search{claim: claim, ob: ob, manifest: manifest}
+// only a model could go on. inventory is called when a gap has to be described.
+func Start(claim record.Claim, ob record.Obligation, inventory func() []builtin.Fact) (Result, *Ladder) {
+	s := &search{claim: claim, ob: ob, inventory: inventory}
 	plan := claim.Plan
 	expectations := ob.Expect
 	if ob.Assert == "" && ob.Measure == nil && ob.Checker == nil && len(ob.Expect)+len(ob.Preserves) == 0 {
@@ -80,7 +80,7 @@ func Start(claim record.Claim, ob record.Obligation, manifest func() []builtin.F
 		paths := builtin.Preserved(ob.Preserves, plan)
 		return s.emit(config.RungRecipe, record.LanguagePreserves, publish(paths), paths), nil
 	case len(expectations) > 0:
-		return s.recipe(slices.Clone(expectations)), nil
+		return s.expect(slices.Clone(expectations)), nil
 	}
 	s.pass(config.RungRecipe, NoRecipe, "")
 
@@ -110,10 +110,10 @@ func Start(claim record.Claim, ob record.Obligation, manifest func() []builtin.F
 
 // search is one obligation on its way up.
 type search struct {
-	claim    record.Claim
-	ob       record.Obligation
-	manifest func() []builtin.Fact
-	climbs   []record.Climb
+	claim     record.Claim
+	ob        record.Obligation
+	inventory func() []builtin.Fact
+	climbs    []record.Climb
 }
 
 func (s *search) pass(rung config.Rung, reason, detail string) {
@@ -145,7 +145,7 @@ func operands(m config.Measure) []string {
 	return []string{m.Of.Observe, m.To.Observe}
 }
 
-func (s *search) recipe(expectations []config.Expectation) Result {
+func (s *search) expect(expectations []config.Expectation) Result {
 	var inputs []string
 	for i, x := range expectations {
 		// Moving a claim within its file must not change the oracle's digest.

@@ -56,10 +56,10 @@ type Recorder struct {
 }
 
 // Record writes and seals a sample.
-func Record(t testing.TB, store *ledger.Store, sample Sample) *ledger.Stored {
-	r := Begin(t, store, sample)
+func Record(t testing.TB, folder *ledger.Folder, sample Sample) *ledger.Stored {
+	r := Begin(t, folder, sample)
 	r.Drive()
-	stored, err := store.Load(r.Finish())
+	stored, err := folder.Load(r.Finish())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,8 +67,8 @@ func Record(t testing.TB, store *ledger.Store, sample Sample) *ledger.Stored {
 }
 
 // Begin records the change and its claim.
-func Begin(t testing.TB, store *ledger.Store, sample Sample) *Recorder {
-	broker, err := store.Create(record.Header{
+func Begin(t testing.TB, folder *ledger.Folder, sample Sample) *Recorder {
+	broker, err := folder.Create(record.Header{
 		Repository: cmp.Or(sample.Repository, "forge.example/acme/shop"), Isolation: lifecycle.Emulated, Policy: config.DefaultPolicy(),
 		Base: "3f9c1a7be0d24c6a8b51e7f2a94d03c8e6b7a1d5", Head: "c84e52d91b7f40a3ae6d28f5b0c197e43a8d6f20",
 		PullRequest: record.PullRequest{Number: 7, Title: "Discount large orders " + Markup, URL: "javascript:window.injected=1"},

@@ -17,18 +17,18 @@ import (
 	"certus/engine/record"
 )
 
-// Store keeps artifacts in memory.
-type Store map[string]string
+// Blobs keeps artifacts in memory.
+type Blobs map[string]string
 
 // Put stores an artifact.
-func (s Store) Put(data string) record.Blob {
+func (s Blobs) Put(data string) record.Blob {
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(data)))
 	s[sum] = data
 	return record.Blob{SHA256: sum, Size: int64(len(data))}
 }
 
 // Open implements record.Blobs.
-func (s Store) Open(blob record.Blob) (io.ReadCloser, error) {
+func (s Blobs) Open(blob record.Blob) (io.ReadCloser, error) {
 	data, ok := s[blob.SHA256]
 	if !ok && blob.SHA256 != "" {
 		return nil, fs.ErrNotExist
@@ -37,7 +37,7 @@ func (s Store) Open(blob record.Blob) (io.ReadCloser, error) {
 }
 
 // HTTP is a response to the step named web. headers alternates names and values.
-func (s Store) HTTP(status int, body string, headers ...string) record.Observation {
+func (s Blobs) HTTP(status int, body string, headers ...string) record.Observation {
 	response := record.Message{Body: s.Put(body), Headers: map[string]string{}}
 	for i := 0; i < len(headers); i += 2 {
 		response.Headers[headers[i]] = headers[i+1]
@@ -46,7 +46,7 @@ func (s Store) HTTP(status int, body string, headers ...string) record.Observati
 }
 
 // Exec is the result of a command. files alternates names and contents.
-func (s Store) Exec(step string, code int, stdout string, files ...string) record.Observation {
+func (s Blobs) Exec(step string, code int, stdout string, files ...string) record.Observation {
 	result := &record.ExecResult{ExitCode: code, Stdout: s.Put(stdout), Files: map[string]record.Blob{}}
 	for i := 0; i < len(files); i += 2 {
 		result.Files[files[i]] = s.Put(files[i+1])
