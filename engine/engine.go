@@ -37,7 +37,7 @@ type Options struct {
 // Engine proves changes, any number at once.
 type Engine struct {
 	version  string
-	store    *ledger.Store
+	store    *ledger.Folder
 	provider *world.Provider
 	assessor *oracle.Assessor
 	stage    func(Setting) Stage
@@ -60,7 +60,7 @@ func New(o Options) (*Engine, error) {
 }
 
 // Store is where the engine keeps its runs.
-func (e *Engine) Store() *ledger.Store { return e.store }
+func (e *Engine) Store() *ledger.Folder { return e.store }
 
 // Collect destroys what killed processes left, and shrinks the cache to limit bytes.
 func (e *Engine) Collect(limit int64) (snapshot.Collection, error) {

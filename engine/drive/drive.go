@@ -69,7 +69,7 @@ func (d *Driver) Drive(ctx context.Context, plan []config.Step) time.Duration {
 	return d.spent
 }
 
-func (d *Driver) evidence() observe.Evidence { return observe.Steps(d.steps, d.raw) }
+func (d *Driver) evidence() observe.Twin { return observe.Steps(d.steps, d.raw) }
 
 // perform sends a step, again and again if it has an `until`.
 func (d *Driver) perform(ctx context.Context, step config.Step) record.Observation {

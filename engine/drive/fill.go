@@ -24,12 +24,12 @@ func (l lacking) Error() string { return string(l) }
 // filler puts earlier steps' values into a step. They come from the code under
 // test, so each is escaped for the place it goes. The first error sticks.
 type filler struct {
-	evidence observe.Evidence
+	evidence observe.Twin
 	err      error
 }
 
 // fill returns a copy of the step with every ${step.path} replaced.
-func fill(step config.Step, evidence observe.Evidence) (config.Step, error) {
+func fill(step config.Step, evidence observe.Twin) (config.Step, error) {
 	f := &filler{evidence: evidence}
 	switch {
 	case step.HTTP != nil:
