@@ -47,7 +47,7 @@ complete -o default -F _certus certus
 
 func writeBashCases(w io.Writer, node *kong.Node, at string) {
 	words, flags := choices(node), []string{"--help"}
-	for _, child := range subcommands(node) {
+	for _, child := range node.Children {
 		words = append(words, child.Name)
 	}
 	for _, flag := range ownFlags(node) {
@@ -58,7 +58,7 @@ func writeBashCases(w io.Writer, node *kong.Node, at string) {
 		pattern = "/"
 	}
 	fmt.Fprintf(w, "\t\t%s) at=%s words='%s' flags='%s' ;;\n", pattern, at, strings.Join(words, " "), strings.Join(flags, " "))
-	for _, child := range subcommands(node) {
+	for _, child := range node.Children {
 		writeBashCases(w, child, at+"/"+child.Name)
 	}
 }
@@ -76,24 +76,15 @@ func writeFishCompletion(w io.Writer, node *kong.Node, parents string) {
 	for _, word := range choices(node) {
 		fmt.Fprintf(w, "complete -c certus -n '%s' -f -a %s\n", when, word)
 	}
-	for _, child := range subcommands(node) {
+	for _, child := range node.Children {
 		fmt.Fprintf(w, "complete -c certus -n '%s' -f -a %s -d '%s'\n", when, child.Name, quote(child.Help))
 		writeFishCompletion(w, child, parents)
 	}
 }
 
-func subcommands(node *kong.Node) (shown []*kong.Node) {
-	for _, child := range node.Children {
-		if !child.Hidden {
-			shown = append(shown, child)
-		}
-	}
-	return shown
-}
-
 func ownFlags(node *kong.Node) (shown []*kong.Flag) {
 	for _, flag := range node.Flags {
-		if !flag.Hidden && flag.Name != "help" {
+		if flag.Name != "help" {
 			shown = append(shown, flag)
 		}
 	}
