@@ -26,12 +26,12 @@ type gcCommand struct {
 	JSON    bool   `help:"Print the result as JSON."`
 }
 
-func openProvider() (*world.Provider, error) {
+func openProvider(options world.Options) (*world.Provider, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return nil, err
 	}
-	return world.NewProvider(cache, world.Options{})
+	return world.NewProvider(cache, options)
 }
 
 func (c *gcCommand) Run(term terminal) error {
@@ -39,7 +39,7 @@ func (c *gcCommand) Run(term terminal) error {
 	if err != nil || int64(limit) < 0 {
 		return fmt.Errorf("--max-size: %q is not a size such as 500MiB or 20GiB", c.MaxSize)
 	}
-	provider, err := openProvider()
+	provider, err := openProvider(world.Options{})
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func diagnose(name, detail string, err error, remedy string) diagnosis {
 }
 
 func (c *doctorCommand) Run(ctx context.Context, term terminal) error {
-	provider, err := openProvider()
+	provider, err := openProvider(world.Options{})
 	if err != nil {
 		return err
 	}

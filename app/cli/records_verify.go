@@ -30,11 +30,7 @@ func (c *verifyCommand) Run(ctx context.Context, term terminal, folder *ledger.F
 		}
 		oracles := oracle.New(oracle.Options{})
 		if c.Guests {
-			cache, err := cacheDir()
-			if err != nil {
-				return err
-			}
-			provider, err := world.NewProvider(cache, world.Options{AllowEmulation: c.AllowEmulation})
+			provider, err := openProvider(world.Options{AllowEmulation: c.AllowEmulation})
 			if err != nil {
 				return err
 			}
