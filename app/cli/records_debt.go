@@ -25,16 +25,11 @@ type debtCommand struct {
 }
 
 func (c *debtCommand) Run(ctx context.Context, term terminal) error {
-	open, err := c.load(ctx)
+	owing, err := c.load(ctx)
 	if err != nil {
 		return err
 	}
-	owing := map[string][]record.Debt{}
-	for repository, items := range open {
-		if len(items) > 0 {
-			owing[repository] = items
-		}
-	}
+	maps.DeleteFunc(owing, func(_ string, items []record.Debt) bool { return len(items) == 0 })
 	switch {
 	case c.JSON:
 		return writeJSON(term.out, owing)

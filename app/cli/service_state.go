@@ -78,7 +78,7 @@ func (f ServerFile) withLedgers(ctx context.Context, create bool, use func(*stor
 func serverDebt(ctx context.Context, configFile string) (open map[string][]record.Debt, err error) {
 	err = ServerFile{configFile}.view(ctx, func(tx *store.Tx) { open = tx.Debt() })
 	if configFile == "" && errors.Is(err, errNoServer) {
-		return nil, nil
+		return map[string][]record.Debt{}, nil
 	}
 	return open, err
 }
