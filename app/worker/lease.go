@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"certus/app/store"
@@ -16,9 +17,8 @@ var errLeaseLost = errors.New("the lease was lost")
 func (w *Worker) hold(ctx context.Context, renew func(*store.Tx) bool) (held context.Context, release func()) {
 	held, cancel := context.WithCancelCause(ctx)
 	expiry := time.AfterFunc(w.lease, func() { cancel(errLeaseLost) })
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
 		for sleep(held, w.lease/5) {
 			asked, kept := time.Now(), false
 			if w.DB.Update(held, func(tx *store.Tx) { kept = renew(tx) }) != nil {
@@ -29,10 +29,10 @@ func (w *Worker) hold(ctx context.Context, renew func(*store.Tx) bool) (held con
 			}
 			expiry.Reset(w.lease - time.Since(asked))
 		}
-	}()
+	})
 	return held, func() {
 		cancel(nil)
-		<-done
+		renewing.Wait()
 		expiry.Stop()
 	}
 }

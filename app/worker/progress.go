@@ -51,9 +51,8 @@ func (p *progress) takeIncidents() (incidents []lifecycle.Incident) {
 // run is canceled.
 func (j *job) watch(ctx context.Context) (watched context.Context, stop func()) {
 	watched, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	var watching sync.WaitGroup
+	watching.Go(func() {
 		var run record.Run
 		var looked time.Time
 		for sleep(watched, j.Tick) {
@@ -69,10 +68,10 @@ func (j *job) watch(ctx context.Context) (watched context.Context, stop func()) 
 				j.show(watched, &run)
 			}
 		}
-	}()
+	})
 	return watched, func() {
 		cancel()
-		<-done
+		watching.Wait()
 	}
 }
 
