@@ -127,10 +127,7 @@ func appendNew[T comparable](list []T, items ...T) []T {
 // image lacks.
 func (d *draft) addTestTools() {
 	tools := map[string]string{"git": "git", "less": "less", "make": "make", "curl": "curl", "openssl": "openssl", "ps": "procps"}
-	for _, file := range d.repo.files {
-		if !isTestSource(file) {
-			continue
-		}
+	for _, file := range d.repo.under(".", isTestSource) {
 		text := d.repo.text(file)
 		if !spawns.MatchString(text) {
 			continue
