@@ -30,8 +30,7 @@ func (e *RetryError) Unwrap() error { return e.Err }
 // RetryAfter reports whether the failed call is worth repeating, and the least
 // time to wait first.
 func RetryAfter(err error) (time.Duration, bool) {
-	var retry *RetryError
-	if errors.As(err, &retry) {
+	if retry, ok := errors.AsType[*RetryError](err); ok {
 		return retry.After, true
 	}
 	return 0, false

@@ -1,5 +1,7 @@
 package replay
 
+import "slices"
+
 // Alignment is how well a source's times agree with the broker's clock.
 type Alignment string
 
@@ -31,8 +33,7 @@ const (
 // clocks states the alignment of each source that is used.
 func clocks(used map[string]bool) []Clock {
 	const fromEpoch = "The step's start on the broker's clock, plus the recording's own monotonic time."
-	stated := []Clock{}
-	for _, c := range []Clock{
+	all := []Clock{
 		{brokerClock, Exact, "Stamped by the broker as it wrote the entry."},
 		{processClock, Approximate, "Stamped when the output reached the broker, after any buffering in the guest."},
 		{browserClock, Approximate, fromEpoch},
@@ -40,10 +41,6 @@ func clocks(used map[string]bool) []Clock {
 		{assistantClock, Approximate, fromEpoch},
 		{datastoreClock, Unaligned, "Rows carry no time. A change is shown when it was read, after its step."},
 		{noEpoch, Unaligned, "The ledger has no start for the step, so its recording is shown when it was stored."},
-	} {
-		if used[c.Source] {
-			stated = append(stated, c)
-		}
 	}
-	return stated
+	return slices.DeleteFunc(all, func(c Clock) bool { return !used[c.Source] })
 }

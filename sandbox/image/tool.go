@@ -4,6 +4,7 @@ package image
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,11 +81,7 @@ func pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	}
 	errs <- err
 	r.Close()
-	first, second := <-errs, <-errs
-	if first != nil {
-		return first
-	}
-	return second
+	return cmp.Or(<-errs, <-errs)
 }
 
 // Disk makes an empty ext4 disk. It has no journal: a disk never outlives its guest.

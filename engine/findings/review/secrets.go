@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -95,10 +96,7 @@ func scan(d *detect.Detector, path, text string) (found []report.Finding) {
 		text = text[window-overlap:]
 	}
 	slices.SortFunc(found, func(a, b report.Finding) int {
-		if a.StartLine != b.StartLine {
-			return a.StartLine - b.StartLine
-		}
-		return strings.Compare(a.RuleID, b.RuleID)
+		return cmp.Or(cmp.Compare(a.StartLine, b.StartLine), cmp.Compare(a.RuleID, b.RuleID))
 	})
 	return found
 }

@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 
 	"certus/config"
 	"certus/engine/record"
@@ -101,10 +102,5 @@ func (r *Redactor) walkStruct(v reflect.Value) {
 }
 
 func isIdentifier(field string) bool {
-	switch field {
-	case "ID", "Obligation", "Step", "Digest", "Manifest", "Control":
-		return true
-	default:
-		return false
-	}
+	return slices.Contains([]string{"ID", "Obligation", "Step", "Digest", "Manifest", "Control"}, field)
 }

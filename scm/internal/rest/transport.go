@@ -45,8 +45,7 @@ func (e *StatusError) Is(target error) bool {
 
 // Status returns the HTTP status behind an error, or zero.
 func Status(err error) int {
-	var answer *StatusError
-	if errors.As(err, &answer) {
+	if answer, ok := errors.AsType[*StatusError](err); ok {
 		return answer.Status
 	}
 	return 0
