@@ -90,28 +90,28 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 		view.Rows = append(view.Rows, r)
 		return &view.Rows[len(view.Rows)-1]
 	}
-	given := func(name string, lines func(*lifecycle.Provisioning) []string) {
-		row(name, func(t twinFacts) []string {
+	given := func(name string, lines func(twinFacts) []string) *substrateRow {
+		return row(name, func(t twinFacts) []string {
 			if t.Provisioning == nil {
 				return nil
 			}
-			return lines(t.Provisioning)
+			return lines(t)
 		})
 	}
 	row("Lifecycle state", twinFacts.state)
-	row("Sandbox", twinFacts.sandbox).Differs = false // two sandboxes never share a name
-	given("Manifest digest", func(p *lifecycle.Provisioning) []string { return recorded(p.Manifest) })
-	given("Trust domain", func(p *lifecycle.Provisioning) []string { return recorded(p.TrustDomain) })
-	given("Isolation", func(p *lifecycle.Provisioning) []string { return recorded(string(p.Isolation)) })
-	given("Kernel", func(p *lifecycle.Provisioning) []string { return recorded(p.Kernel) })
-	given("Snapshot tiers", func(p *lifecycle.Provisioning) []string { return tierLines(p.Tiers) })
+	given("Sandbox", twinFacts.sandbox).Differs = false // two sandboxes never share a name
+	given("Manifest digest", func(t twinFacts) []string { return recorded(t.Provisioning.Manifest) })
+	given("Trust domain", func(t twinFacts) []string { return recorded(t.Provisioning.TrustDomain) })
+	given("Isolation", func(t twinFacts) []string { return recorded(string(t.Provisioning.Isolation)) })
+	given("Kernel", func(t twinFacts) []string { return recorded(t.Provisioning.Kernel) })
+	given("Snapshot tiers", func(t twinFacts) []string { return tierLines(t.Provisioning.Tiers) })
 	given("Workspace", workspaceLines)
-	given("Collectors digest", func(p *lifecycle.Provisioning) []string { return recorded(p.Tools) })
-	row("Egress phase", twinFacts.egressPhase)
-	row("Egress allowed", twinFacts.allowedHosts)
+	given("Collectors digest", func(t twinFacts) []string { return recorded(t.Provisioning.Tools) })
+	given("Egress phase", twinFacts.egressPhase)
+	given("Egress allowed", twinFacts.allowedHosts)
 	row("Egress refused", twinFacts.refusedHosts)
-	row("Services", twinFacts.services)
-	given("Datastores", func(p *lifecycle.Provisioning) []string { return orNone(p.Datastores) })
+	given("Services", twinFacts.services)
+	given("Datastores", func(t twinFacts) []string { return orNone(t.Provisioning.Datastores) })
 	given("Environment variables", variableLines)
 	given("Resources", resourceLines)
 	return view
@@ -170,31 +170,19 @@ func (t twinFacts) state() []string {
 	return lines
 }
 
-func (t twinFacts) sandbox() []string {
-	if t.Provisioning == nil {
-		return nil
-	}
-	return recorded(t.Provisioning.Sandbox)
-}
+func (t twinFacts) sandbox() []string { return recorded(t.Provisioning.Sandbox) }
 
 // egressPhase is the phase that the twin got to. Its provisioning records the one
 // that it was to be driven in, which begins only once its build is over.
 func (t twinFacts) egressPhase() []string {
-	switch {
-	case t.Provisioning == nil:
-		return nil
-	case t.Reached(lifecycle.DeltaApplied):
+	if t.Reached(lifecycle.DeltaApplied) {
 		return recorded(t.Provisioning.EgressPhase)
-	default:
-		return []string{"provisioning"}
 	}
+	return []string{"provisioning"}
 }
 
 func (t twinFacts) allowedHosts() []string {
-	switch {
-	case t.Provisioning == nil:
-		return nil
-	case t.Reached(lifecycle.DeltaApplied):
+	if t.Reached(lifecycle.DeltaApplied) {
 		return orNone(t.Provisioning.Allowed)
 	}
 	lines := []string{"The hosts on the operator's egress list, by default every public one. The list was not recorded."}
@@ -212,9 +200,6 @@ func (t twinFacts) refusedHosts() []string {
 }
 
 func (t twinFacts) services() []string {
-	if t.Provisioning == nil {
-		return nil
-	}
 	var lines []string
 	for _, name := range t.Provisioning.Services {
 		p := t.health[name]
@@ -253,9 +238,9 @@ func tierLines(tiers []lifecycle.Tier) []string {
 	return lines
 }
 
-func variableLines(p *lifecycle.Provisioning) []string {
+func variableLines(t twinFacts) []string {
 	var lines []string
-	for _, v := range p.Variables {
+	for _, v := range t.Provisioning.Variables {
 		var notes []string
 		if v.Secret {
 			notes = append(notes, "secret")
@@ -273,7 +258,8 @@ func variableLines(p *lifecycle.Provisioning) []string {
 	return orNone(lines)
 }
 
-func workspaceLines(p *lifecycle.Provisioning) []string {
+func workspaceLines(t twinFacts) []string {
+	p := t.Provisioning
 	var lines []string
 	if p.Layers > 0 {
 		lines = append(lines, fmt.Sprint("layers written: ", p.Layers))
@@ -284,7 +270,8 @@ func workspaceLines(p *lifecycle.Provisioning) []string {
 	return lines
 }
 
-func resourceLines(p *lifecycle.Provisioning) []string {
+func resourceLines(t twinFacts) []string {
+	p := t.Provisioning
 	if p.CPUs == 0 {
 		return nil
 	}
