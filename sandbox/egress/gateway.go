@@ -101,36 +101,32 @@ func (g *Gateway) tunnel(ctx context.Context, conn net.Conn) {
 			return
 		}
 	}
-	event := lifecycle.Egress{Phase: phase, Host: address}
+	refuse := func(why string) { g.report(lifecycle.Egress{Phase: phase, Host: address, Reason: why}) }
+	allow := func() { g.report(lifecycle.Egress{Phase: phase, Host: address, Allowed: true}) }
 	credential, private := g.Credentials[address]
 	if !private && to.Port == 443 {
 		credential, private = g.Credentials[to.Host]
 	}
 	switch {
 	case phase == Fixtures:
-		event.Reason = "no fixture has this host"
-		g.report(event)
+		refuse("no fixture has this host")
 	case !g.Policy.AllowsHost(to.Host, to.Port):
-		event.Reason = "the operator's egress list does not have it"
-		g.report(event)
+		refuse("the operator's egress list does not have it")
 	case private:
-		event.Allowed = true
-		g.report(event)
+		allow()
 		g.serveHTTP(ctx, conn, to.Host, true, g.authenticate(address, credential))
 	default:
 		upstream, err := g.Policy.dialer().DialContext(ctx, "tcp", address)
-		if err != nil {
-			event.Reason = "it could not be reached"
-			if errors.Is(err, ErrRefused) {
-				event.Reason = "it is not a public address"
-			}
-			g.report(event)
-			return
+		switch {
+		case errors.Is(err, ErrRefused):
+			refuse("it is not a public address")
+		case err != nil:
+			refuse("it could not be reached")
+		default:
+			allow()
+			defer context.AfterFunc(ctx, func() { upstream.Close() })()
+			wire.Splice(conn, upstream)
 		}
-		event.Allowed = true
-		g.report(event)
-		defer context.AfterFunc(ctx, func() { upstream.Close() })()
-		wire.Splice(conn, upstream)
 	}
 }
 
