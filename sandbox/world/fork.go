@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"certus/config"
 	"certus/sandbox/datastore"
@@ -17,59 +18,52 @@ import (
 	"certus/sandbox/wire"
 )
 
-type spare struct {
-	m   *machine.Machine
-	err error
-}
+// spare waits for a fork that has begun to load.
+type spare func() (*machine.Machine, error)
 
 // Prepare starts loading forks for twins that are yet to be asked for, up to n at once.
 func (w *World) Prepare(n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for len(w.spares) < n {
-		ready := make(chan spare, 1)
-		w.spares = append(w.spares, ready)
-		go func() { ready <- w.restore() }()
+		fork := sync.OnceValues(w.restore)
+		w.spares = append(w.spares, fork)
+		go func() { _, _ = fork() }() // Whoever takes the spare gets both.
 	}
 }
 
 // Fork gives a paused copy of the world.
 func (w *World) Fork() (*machine.Machine, error) {
 	w.mu.Lock()
-	var ready chan spare
+	fork := w.restore
 	if len(w.spares) > 0 {
-		ready, w.spares = w.spares[0], w.spares[1:]
+		fork, w.spares = w.spares[0], w.spares[1:]
 	}
 	w.mu.Unlock()
-	if ready == nil {
-		s := w.restore()
-		return s.m, s.err
-	}
-	s := <-ready
-	return s.m, s.err
+	return fork()
 }
 
-func (w *World) restore() spare {
+func (w *World) restore() (*machine.Machine, error) {
 	spec := w.spec(w.tier.Dir)
 	for i := range spec.Disks[1:] {
 		spec.Disks[1+i].Overlay = filepath.Join(w.tier.Dir, overlayFile)
 	}
 	m, err := w.create(spec)
 	if err != nil {
-		return spare{err: err}
+		return nil, err
 	}
 	ctx, cancel := machine.Within(context.Background(), w.Patience(machine.BootTimeout))
 	defer cancel()
 	err = m.Domain.Load(ctx, filepath.Join(w.tier.Dir, stateFile))
 	if !w.tier.Intact() || !w.image.Intact() {
 		// Another run found it damaged. What took its place is not this run's world.
-		return spare{err: errors.Join(errors.New("the snapshot changed during the run"), m.Destroy())}
+		return nil, errors.Join(errors.New("the snapshot changed during the run"), m.Destroy())
 	}
 	if err != nil {
 		w.tier.Discard()
-		return spare{err: errors.Join(err, m.Destroy())}
+		return nil, errors.Join(err, m.Destroy())
 	}
-	return spare{m: m}
+	return m, nil
 }
 
 func (w *World) create(spec libvirt.Spec) (m *machine.Machine, err error) {

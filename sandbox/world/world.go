@@ -103,7 +103,7 @@ type World struct {
 
 	// spares are forks that are loaded and paused, ahead of need.
 	mu     sync.Mutex
-	spares []chan spare
+	spares []spare
 }
 
 // World builds or reuses a recipe's world, which the caller must Close. Its
@@ -243,9 +243,9 @@ func (w *World) Patience(d time.Duration) time.Duration { return machine.Patienc
 
 // Close destroys the spare forks and releases the tiers. Twins must be destroyed first.
 func (w *World) Close() {
-	for _, ready := range w.spares {
-		if s := <-ready; s.err == nil {
-			_ = s.m.Destroy() // What survives is reaped with this process's folder.
+	for _, fork := range w.spares {
+		if m, err := fork(); err == nil {
+			_ = m.Destroy() // What survives is reaped with this process's folder.
 		}
 	}
 	w.spares = nil
