@@ -10,6 +10,7 @@ import (
 
 	"certus/config"
 	"certus/engine/drive/session"
+	"certus/engine/oracle/observe"
 	"certus/engine/record"
 )
 
@@ -114,7 +115,7 @@ func (r *reply) takeJSON(data []byte) (value any) {
 		return nil
 	}
 	for _, path := range r.paths {
-		if text, ok := follow(value, path.Parts).(string); ok {
+		if text, ok := observe.Within(value, path.Parts).Data.(string); ok {
 			_, _ = r.Write([]byte(text))
 			break
 		}
@@ -125,20 +126,4 @@ func (r *reply) takeJSON(data []byte) (value any) {
 // splitsSecret reports whether a secret came in pieces, which redaction would miss.
 func (r *reply) splitsSecret(artifacts session.Artifacts) bool {
 	return len(r.chunks) > 1 && artifacts.HoldsSecret(r.text) || r.streamed.splits(artifacts.HoldsSecret)
-}
-
-func follow(value any, parts []config.Part) any {
-	for _, part := range parts {
-		list, _ := value.([]any)
-		object, _ := value.(map[string]any)
-		switch {
-		case !part.IsIndex:
-			value = object[part.Key]
-		case part.Index < len(list):
-			value = list[part.Index]
-		default:
-			return nil
-		}
-	}
-	return value
 }
