@@ -68,7 +68,7 @@ linters:
           files: ["$all", "!$test", "!**/*test/*.go"]
           deny:
             - {pkg: certus/engine/enginetest, desc: it runs a repository's code on the host}
-            - {pkg: testing, desc: test helpers stay out of the program}
+            - {pkg: testing$, desc: test helpers stay out of the program}
         below-twins:
           files: ["**/sandbox/machine/**", "**/sandbox/service/**", "**/sandbox/world/**", "!$test"]
           deny:

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 
 	"certus/app/store"
 )
@@ -24,9 +24,23 @@ func (s *Server) monitoring(metrics bool) *http.ServeMux {
 		fmt.Fprintln(w, "ready")
 	})
 	if metrics {
-		mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
+		mux.HandleFunc("GET /metrics", s.serveMetrics)
 	}
 	return mux
+}
+
+func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	families, err := s.registry.Gather()
+	if err != nil {
+		http.Error(w, "the metrics could not be gathered: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	format := expfmt.Negotiate(r.Header)
+	w.Header().Set("Content-Type", string(format))
+	encoder := expfmt.NewEncoder(w, format)
+	for _, family := range families {
+		_ = encoder.Encode(family) // fails only if the scraper has gone
+	}
 }
 
 // unready keeps the causes, which name hosts, for the log.
