@@ -16,4 +16,13 @@ type TestsStep struct {
 	// Files limits the run to these test files, named from the repository's
 	// root. Empty means the whole suite.
 	Files []string `json:"files,omitempty"`
+	// Only limits the run to some of those files' tests. The junit runner ignores it.
+	Only *Only `json:"only,omitempty"`
+}
+
+// Only chooses tests to run. With none chosen, the files are loaded and no more.
+type Only struct {
+	// Tests holds each test's titles, from its outermost group or parent to
+	// itself. A * stands for any text. A test brings its variants and subtests.
+	Tests [][]string `json:"tests"`
 }

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -29,7 +30,7 @@ type Invocation struct {
 // runner's file names are resolved. The rest is the runner's own format.
 func Invoke(runner Runner, step config.TestsStep, scratch string) Invocation {
 	s := step.Suite
-	c := Command{Suite: s, Scratch: scratch, Raw: path.Join(scratch, "raw"), files: map[string][]byte{}}
+	c := Command{Suite: s, Scratch: scratch, Raw: path.Join(scratch, "raw"), Only: step.Only, files: map[string][]byte{}}
 	for _, name := range step.Files {
 		inner, _ := Within(s.Dir, name)
 		c.Targets = append(c.Targets, "./"+inner)
@@ -48,7 +49,9 @@ type Command struct {
 	Scratch, Raw string
 	// Targets are the files to run, from the suite's folder, or none for all.
 	Targets []string
-	files   map[string][]byte
+	// Only is nil unless some of their tests are chosen.
+	Only  *config.Only
+	files map[string][]byte
 }
 
 // Add has a file written before the command runs, and returns its path.
@@ -56,6 +59,37 @@ func (c Command) Add(name string, content []byte) string {
 	name = path.Join(c.Scratch, name)
 	c.files[name] = content
 	return name
+}
+
+// Chosen gives each title of each chosen test as an unanchored regular
+// expression, which Go, Python and JavaScript read alike. It is nil without Only.
+func (c Command) Chosen() [][]string {
+	if c.Only == nil {
+		return nil
+	}
+	tests := [][]string{}
+	for _, titles := range c.Only.Tests {
+		patterns := []string{}
+		for _, title := range titles {
+			patterns = append(patterns, titleSyntax.ReplaceAllStringFunc(title, func(text string) string {
+				if text[0] == '*' {
+					return `[\s\S]*`
+				}
+				return fmt.Sprintf(`\x%02x`, text[0])
+			}))
+		}
+		tests = append(tests, patterns)
+	}
+	return tests
+}
+
+// titleSyntax matches a wildcard, or a character that some runner might not take as itself.
+var titleSyntax = regexp.MustCompile(`\*+|[^\w[:^ascii:]]`)
+
+// AddJSON is Add for a value made of strings, which always encodes.
+func (c Command) AddJSON(name string, value any) string {
+	text, _ := json.Marshal(value)
+	return c.Add(name, text)
 }
 
 var npmScript = regexp.MustCompile(`\bnpm (test|t|run|run-script)\b[^;&|\n]*$`)

@@ -38,8 +38,21 @@ func (goTest) Script(c lang.Command) string {
 		packages = slices.Compact(slices.Sorted(slices.Values(packages)))
 	}
 	// A complaint from vet would read as code that does not compile.
-	args := append([]string{"-json", "-count=1", "-vet=off", "-timeout=0"}, packages...)
-	return c.Line("go test", args...) + " >" + shell.Quote(c.Raw)
+	args := []string{"-json", "-count=1", "-vet=off", "-timeout=0"}
+	if c.Only != nil {
+		// The last of each flag stands, so these replace the suite's own.
+		args = append(args, "-run="+runPattern(c.Chosen()), "-bench=")
+	}
+	return c.Line("go test", append(args, packages...)...) + " >" + shell.Quote(c.Raw)
+}
+
+// runPattern matches the chosen tests. Go splits it at each | and then at each /.
+func runPattern(chosen [][]string) string {
+	paths := []string{"^$"}
+	for _, titles := range chosen {
+		paths = append(paths, "^"+strings.Join(titles, "$/^")+"$")
+	}
+	return strings.Join(paths, "|")
 }
 
 // goEvent is a line of `go test -json`.

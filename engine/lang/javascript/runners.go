@@ -2,7 +2,10 @@ package javascript
 
 import (
 	"bytes"
+	"embed"
 	"fmt"
+	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,6 +45,9 @@ func (node) Script(c lang.Command) string {
 		"--test-reporter=spec", "--test-reporter-destination=stdout",
 		"--test-reporter=" + c.Add("reporter.cjs", nodeReporter), "--test-reporter-destination=" + c.Raw,
 	}
+	if c.Only != nil {
+		args = append(args, "--require="+addPlugin(c, "node-only.cjs"))
+	}
 	// The guard names the files of both twins, and Node refuses one that is missing.
 	// The list goes in a file, since it may pass Linux's limit on one argument.
 	var present bytes.Buffer
@@ -69,6 +75,9 @@ func (jest) Traits() lang.RunnerTraits {
 
 func (jest) Script(c lang.Command) string {
 	args := append([]string{"--json", "--outputFile=" + c.Raw, "--ci", "--bail=0", "--watchAll=false", "--watchman=false"}, limits(c, "--coverage=false")...)
+	if c.Only != nil {
+		args = append([]string{"--reporters=default", "--reporters=" + addPlugin(c, "jest-reporter.cjs")}, args...)
+	}
 	if len(c.Targets) > 0 {
 		args = append(append(args, "--runTestsByPath"), c.Targets...)
 	}
@@ -84,9 +93,31 @@ func (vitest) Traits() lang.RunnerTraits {
 
 func (vitest) Script(c lang.Command) string {
 	args := append([]string{"--reporter=default", "--reporter=json", "--outputFile.json=" + c.Raw, "--bail=0"}, limits(c, "--coverage.enabled=false")...)
+	if c.Only != nil {
+		args = append(args, "--reporter="+addPlugin(c, "vitest-reporter.mjs"))
+	}
 	args = append(args, c.Targets...)
 	// Outside CI it would watch, and write the snapshots that it should be checking.
 	return "export CI=true\n" + localPrograms(c) + c.Line("vitest run", args...)
+}
+
+//go:embed guest/plugins
+var plugins embed.FS
+
+// addPlugin adds the plugins and their settings, and returns the path of one.
+// They go in a node_modules, where a project's compilers leave them alone.
+func addPlugin(c lang.Command, name string) string {
+	const from, to = "guest/plugins/", "node_modules/certus/"
+	entries, _ := fs.ReadDir(plugins, path.Clean(from)) // embedded files always read
+	for _, entry := range entries {
+		text, _ := plugins.ReadFile(from + entry.Name())
+		c.Add(to+entry.Name(), text)
+	}
+	c.AddJSON(to+"settings.json", struct {
+		Report string     `json:"report"`
+		Chosen [][]string `json:"chosen"`
+	}{c.Raw, c.Chosen()})
+	return path.Join(c.Scratch, to, name)
 }
 
 // limits lifts the limits that would fail a run for no test's fault: the time

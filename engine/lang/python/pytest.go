@@ -22,6 +22,9 @@ func (pytest) Traits() lang.RunnerTraits {
 func (pytest) Script(c lang.Command) string {
 	c.Add("certus_pytest.py", pytestPlugin)
 	args := []string{"-p", "certus_pytest", "--certus-report=" + c.Raw, "--continue-on-collection-errors", "--maxfail=0"}
+	if c.Only != nil {
+		args = append(args, "--certus-chosen="+c.AddJSON("chosen.json", c.Chosen()))
+	}
 	// A command that sets its own path must still find the plugin.
 	c.Suite.Run = strings.ReplaceAll(c.Suite.Run, "PYTHONPATH=", "PYTHONPATH="+shell.Quote(c.Scratch)+":")
 	return "export PYTHONPATH=" + shell.Quote(c.Scratch) + `"${PYTHONPATH:+:$PYTHONPATH}"` + "\n" +

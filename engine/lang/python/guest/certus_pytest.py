@@ -16,6 +16,7 @@ UNITTEST_HOOKS = {"setUp", "asyncSetUp", "tearDown", "asyncTearDown"}
 
 def pytest_addoption(parser):
     parser.addoption("--certus-report")
+    parser.addoption("--certus-chosen")
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -77,6 +78,25 @@ def is_ignored(session, name):
     )
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("certus_chosen"):
+        return
+    chosen = json.loads(pathlib.Path(config.getoption("certus_chosen")).read_bytes())
+
+    def is_chosen(item):
+        titles, _ = split_name(item.nodeid)
+        return any(len(patterns) == len(titles) and all(map(re.fullmatch, patterns, titles)) for patterns in chosen)
+
+    items[:] = filter(is_chosen, items)
+
+
+def split_name(nodeid):
+    """Returns a test's titles and its variant."""
+    name, bracket, parameters = nodeid.partition("::")[2].partition("[")
+    return name.split("::") if name else [], bracket + parameters
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(call):
     report = (yield).get_result()
@@ -104,9 +124,9 @@ class Reporter:
         self.finished = 0
 
     def place(self, nodeid):
-        name, bracket, parameters = nodeid.partition("::")[2].partition("[")
+        titles, variant = split_name(nodeid)
         file = os.path.realpath(os.path.join(self.root, nodeid.partition("::")[0]))
-        return {"file": file, "titles": name.split("::") if name else [], "variant": bracket + parameters}
+        return {"file": file, "titles": titles, "variant": variant}
 
     def pytest_collectreport(self, report):
         if report.failed:
