@@ -74,6 +74,9 @@ type Set struct {
 // test, the guard minds files that only HEAD has, and no two tests share a name.
 const StrictRules = 1
 
+// ByExperiment is the edition from which a change is judged by what its tests do when they are run.
+const ByExperiment = 2
+
 // New returns an empty set, to be filled by that edition of the rules.
 func New(rules int) *Set {
 	return &Set{Rules: rules, ByName: map[string]int{}, seen: map[string]int{}, Units: map[string]UnitState{}}
