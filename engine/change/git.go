@@ -17,8 +17,9 @@ var errTooLong = errors.New("git's output is too long")
 
 // git runs the program in one folder with one environment.
 type git struct {
-	dir string
-	env []string
+	dir   string
+	env   []string
+	input string
 }
 
 // newGit drops the caller's GIT_ variables, which could name another repository,
@@ -28,6 +29,18 @@ func newGit(dir string, extra ...string) git {
 	env = append(env, "LC_ALL=C", "GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE="+os.DevNull,
 		"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_OPTIONAL_LOCKS=0")
 	return git{dir: dir, env: append(env, extra...)}
+}
+
+// with adds variables, which replace any of the same name.
+func (g git) with(env ...string) git {
+	g.env = slices.Concat(g.env, env)
+	return g
+}
+
+// reading gives the next command its standard input.
+func (g git) reading(input string) git {
+	g.input = input
+	return g
 }
 
 func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
@@ -42,7 +55,7 @@ func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
 func (g git) output(ctx context.Context, limit int64, args ...string) ([]byte, error) {
 	cmd := g.command(ctx, args...)
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(g.input), &stderr
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err

@@ -90,3 +90,19 @@ func (o *objectReader) close() {
 	o.closed = true
 	o.stop()
 }
+
+// objectReaders holds one reader for each repository.
+type objectReaders map[*Repo]*objectReader
+
+func (all objectReaders) of(r *Repo) *objectReader {
+	if all[r] == nil {
+		all[r] = &objectReader{git: r.ours}
+	}
+	return all[r]
+}
+
+func (all objectReaders) close() {
+	for _, o := range all {
+		o.close()
+	}
+}

@@ -28,6 +28,9 @@ const (
 	MaxChangedFiles = 10_000
 	MaxPatchBytes   = 64 << 20
 	MaxNodes        = 100_000
+
+	MaxSubmodules     = 256
+	MaxSubmoduleDepth = 8
 )
 
 // Errors that callers can tell apart with errors.Is.
@@ -46,6 +49,10 @@ type Repo struct {
 	scratch *scratch.Dir
 	shallow bool
 	objects *objectReader
+	// common is the git folder that holds the objects, and format their hash.
+	common, format string
+	// submodules holds the repositories that were opened to supply this one.
+	submodules []*Repo
 }
 
 // Open opens the repository that holds dir. The caller closes it.
@@ -53,7 +60,11 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return nil, fmt.Errorf("%s is %w: %w", dir, ErrNotRepository, errors.Unwrap(err))
 	}
-	r := &Repo{theirs: newGit(dir)}
+	return open(ctx, newGit(dir))
+}
+
+func open(ctx context.Context, theirs git) (*Repo, error) {
+	r, dir := &Repo{theirs: theirs}, theirs.dir
 	out, err := r.theirs.text(ctx, "rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
 	if err != nil {
 		if strings.Contains(err.Error(), "not a git repository") || strings.Contains(err.Error(), "Not a directory") {
@@ -61,11 +72,11 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		}
 		return nil, fmt.Errorf("opening %s: %w", dir, err)
 	}
-	format, common, _ := strings.Cut(out, "\n")
+	r.format, r.common, _ = strings.Cut(out, "\n")
 	if r.scratch, err = scratch.New(); err != nil {
 		return nil, err
 	}
-	if err := r.borrow(ctx, r.scratch.Path, common, format); err != nil {
+	if err := r.borrow(ctx, r.scratch.Path, r.common, r.format); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", dir, err), r.scratch.Close())
 	}
 	return r, nil
@@ -92,7 +103,20 @@ func (r *Repo) borrow(ctx context.Context, scratch, common, format string) error
 // Close releases the repository. Its trees cannot be read afterwards.
 func (r *Repo) Close() error {
 	r.objects.close()
-	return r.scratch.Close()
+	err := r.scratch.Close()
+	for _, submodule := range r.submodules {
+		err = errors.Join(err, submodule.Close())
+	}
+	return err
+}
+
+// Origin returns the address of the remote named origin, if there is one.
+func (r *Repo) Origin(ctx context.Context) (string, error) {
+	address, err := r.theirs.text(ctx, "config", "--get", "remote.origin.url")
+	if exitedWith(err, 1) {
+		return "", nil
+	}
+	return address, err
 }
 
 const unshallow = "run `git fetch --unshallow`"

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -31,10 +32,14 @@ const maxListingBytes = 128 << 20
 type entry struct {
 	mode, id string
 	size     int64
+	// repo holds the blob, unless file names where an LFS object lies.
+	repo *Repo
+	file string
 }
 
-// Tree is the files of one commit. A symbolic link reads as its target's name,
-// and a submodule is no file at all.
+// Tree is the files of one commit, as committed. A symbolic link reads as its
+// target's name, an LFS file as its pointer, and a submodule is no file at all.
+// Whole gives what a checkout holds.
 type Tree struct {
 	Commit string
 
@@ -42,6 +47,11 @@ type Tree struct {
 	time    time.Time
 	entries map[string]entry
 	paths   []string
+	size    int64
+	// pins holds each submodule's commit, by path.
+	pins map[string]string
+
+	supplied
 }
 
 // Tree lists the files of a revision.
@@ -56,43 +66,51 @@ func (r *Repo) Tree(ctx context.Context, rev string) (*Tree, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	entries, err := parseListing(string(listing))
-	if err != nil {
+	t := &Tree{Commit: commit.SHA, repo: r, time: commit.Time, entries: map[string]entry{}, pins: map[string]string{}}
+	if err := t.parseListing(string(listing)); err != nil {
 		return nil, fmt.Errorf("commit %.12s: %w", commit.SHA, err)
 	}
-	return &Tree{Commit: commit.SHA, repo: r, time: commit.Time, entries: entries, paths: slices.Sorted(maps.Keys(entries))}, nil
+	t.paths = slices.Sorted(maps.Keys(t.entries))
+	return t, nil
 }
 
-func parseListing(listing string) (map[string]entry, error) {
-	entries := map[string]entry{}
-	var total int64
+var errTreeTooLarge = fmt.Errorf("%w: the limits are %d files and %d GiB", ErrTooLarge, MaxTreeFiles, MaxTreeBytes>>30)
+
+func (t *Tree) parseListing(listing string) error {
+	names := map[string]bool{}
 	for line := range strings.SplitSeq(listing, "\x00") {
 		meta, name, _ := strings.Cut(line, "\t")
 		f := strings.Fields(meta)
-		if len(f) != 4 || f[0] == modeSubmodule {
+		if len(f) != 4 {
 			continue
 		}
-		size, err := strconv.ParseInt(f[3], 10, 64)
-		if err != nil {
-			return nil, fmt.Errorf("the content of %q is missing: use a clone made without --filter", name)
+		if names[name] || !safePath(name) {
+			return fmt.Errorf("git would refuse to check out %q", name)
 		}
-		if _, twice := entries[name]; twice || !safePath(name) {
-			return nil, fmt.Errorf("git would refuse to check out %q", name)
+		names[name] = true
+		if f[0] == modeSubmodule {
+			t.pins[name] = f[2]
+		} else {
+			size, err := strconv.ParseInt(f[3], 10, 64)
+			if err != nil {
+				return fmt.Errorf("the content of %q is missing: use a clone made without --filter", name)
+			}
+			t.entries[name] = entry{mode: f[0], id: f[2], size: size, repo: t.repo}
+			t.size += size
 		}
-		entries[name] = entry{mode: f[0], id: f[2], size: size}
-		if total += size; total > MaxTreeBytes || len(entries) > MaxTreeFiles {
-			return nil, fmt.Errorf("%w: the limits are %d files and %d GiB", ErrTooLarge, MaxTreeFiles, MaxTreeBytes>>30)
+		if t.size > MaxTreeBytes || len(names) > MaxTreeFiles {
+			return errTreeTooLarge
 		}
 	}
 	// A name that is both a link and a folder would let an archive write through the link.
-	for name := range entries {
+	for name := range names {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if _, isFile := entries[dir]; isFile {
-				return nil, fmt.Errorf("git would refuse to check out %q", name)
+			if names[dir] {
+				return fmt.Errorf("git would refuse to check out %q", name)
 			}
 		}
 	}
-	return entries, nil
+	return nil
 }
 
 func safePath(name string) bool {
@@ -132,7 +150,7 @@ func (t *Tree) Read(name string) ([]byte, error) {
 		return nil, fmt.Errorf("%q is %w: the limit is %d MiB", name, ErrTooLarge, MaxReadBytes>>20)
 	}
 	var content bytes.Buffer
-	if err := t.repo.objects.copy(&content, e.id); err != nil {
+	if err := e.copy(&content, e.repo.objects); err != nil {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: err}
 	}
 	return content.Bytes(), nil
@@ -149,28 +167,29 @@ func matchesAny(patterns []string, name string) bool {
 
 // Delta returns the paths to write and to remove to turn base into t.
 func (t *Tree) Delta(base *Tree) (changed, removed []string) {
-	changed = slices.DeleteFunc(t.Paths(), func(name string) bool { return t.entries[name] == base.entries[name] })
+	changed = slices.DeleteFunc(t.Paths(), func(name string) bool { return t.Object(name) == base.Object(name) })
 	return changed, slices.DeleteFunc(base.Paths(), t.Has)
 }
 
-// Tar writes exactly the given files, dated at the commit, and no entries for folders.
+// Tar writes exactly the given files as Whole has them, dated at the commit, and
+// no entries for folders.
 func (t *Tree) Tar(ctx context.Context, w io.Writer, paths []string) error {
-	// Its own reader, so that a slow destination holds up nobody else.
-	objects := &objectReader{git: t.repo.ours}
+	// Its own readers, so that a slow destination holds up nobody else.
+	objects := objectReaders{}
 	defer objects.close()
 	archive := tar.NewWriter(w)
 	for _, name := range paths {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := t.addTo(archive, objects, name); err != nil {
+		if err := t.Whole().addTo(archive, objects, name); err != nil {
 			return fmt.Errorf("archiving %q: %w", name, err)
 		}
 	}
 	return archive.Close()
 }
 
-func (t *Tree) addTo(archive *tar.Writer, objects *objectReader, name string) error {
+func (t *Tree) addTo(archive *tar.Writer, objects objectReaders, name string) error {
 	e, ok := t.entries[name]
 	if !ok {
 		return fs.ErrNotExist
@@ -190,5 +209,22 @@ func (t *Tree) addTo(archive *tar.Writer, objects *objectReader, name string) er
 	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}
-	return objects.copy(archive, e.id)
+	return e.copy(archive, objects.of(e.repo))
+}
+
+func (e entry) copy(w io.Writer, objects *objectReader) error {
+	if e.file != "" {
+		return copyFile(w, e.file, e.size)
+	}
+	return objects.copy(w, e.id)
+}
+
+func copyFile(w io.Writer, name string, size int64) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.CopyN(w, f, size)
+	return err
 }

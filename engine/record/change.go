@@ -7,7 +7,26 @@ type Change struct {
 	Patch  Blob          `json:"patch"`
 	Files  []ChangedFile `json:"files"`
 	Nodes  []Node        `json:"nodes"`
+	// Unsupplied holds what BASE's or HEAD's checkout lacks.
+	Unsupplied []Unsupplied `json:"unsupplied,omitempty"`
 }
+
+// Unsupplied is a part of a commit that its twin did not get.
+type Unsupplied struct {
+	Path string     `json:"path"`
+	Kind SupplyKind `json:"kind"`
+	Why  string     `json:"why"`
+}
+
+// SupplyKind says what a checkout needs beside the commit's own files.
+type SupplyKind string
+
+// The kinds.
+const (
+	Submodule SupplyKind = "submodule"
+	LFSObject SupplyKind = "lfs"
+	GitFolder SupplyKind = "git"
+)
 
 // FileKind says what a changed file is to the proof.
 type FileKind string
