@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"certus/config"
+	"certus/engine/change"
 	"certus/engine/ledger"
 	"certus/engine/oracle"
 	"certus/engine/oracle/throwaway"
@@ -74,6 +75,8 @@ type Request struct {
 	RunID string
 	// Dir is a git repository that has the commits.
 	Dir string
+	// Fetcher gets the submodules and LFS objects that Dir lacks. It may be nil.
+	Fetcher change.Fetcher
 	// Repository names it, and Fork the fork that HEAD came from. Together they
 	// are the trust domain.
 	Repository, Fork string

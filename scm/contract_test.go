@@ -108,6 +108,25 @@ func TestAForkIsFetchedAndChecked(t *testing.T) {
 	})
 }
 
+func TestFetchMirrorsTheTargetsTagsAlone(t *testing.T) {
+	eachPlatform(t, func(f *fixture) {
+		pr, dir := f.open(scmtest.Proposal{Fork: true}), f.TempDir()
+		forge := f.Forge.(interface {
+			Git(string, ...string) string
+		})
+		forge.Git(scmtest.Fork, "tag", "v9", pr.Head)
+		for _, tag := range []string{"v1", "v1/again"} {
+			forge.Git(scmtest.Repository, "tag", tag, "main")
+			_, err := scm.Fetch(f.Context(), f.platform, pr, dir)
+			f.must(err)
+			if tags, err := exec.Command("git", "--git-dir", dir, "tag").Output(); err != nil || string(tags) != tag+"\n" {
+				f.Errorf("the mirror has the tags %q (%v), want %s", tags, err, tag)
+			}
+			forge.Git(scmtest.Repository, "tag", "-d", tag)
+		}
+	})
+}
+
 func TestFetchKeepsTheTokenToItself(t *testing.T) {
 	eachPlatform(t, func(f *fixture) {
 		pr, dir := f.open(scmtest.Proposal{}), f.TempDir()

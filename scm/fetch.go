@@ -36,8 +36,8 @@ var fullHash = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 // IsHash reports whether s is a full commit hash.
 func IsHash(s string) bool { return fullHash.MatchString(s) }
 
-// Fetch brings the pull request's head and target branch into the bare
-// repository at dir, creating it if need be, and returns the target's commit.
+// Fetch brings the pull request's head, and its target's branch and tags, into the
+// bare repository at dir, creating it if need be, and returns the target's commit.
 // Calls for one dir must not overlap. It fails with ErrHeadMoved when pr.Head
 // can no longer be had.
 func Fetch(ctx context.Context, platform Platform, pr PullRequest, dir string) (target string, err error) {
@@ -53,7 +53,8 @@ func Fetch(ctx context.Context, platform Platform, pr PullRequest, dir string) (
 	}
 	// Local refs keep the commits from git's collector, and later fetches small.
 	local := fmt.Sprintf("refs/certus/%d/", pr.Number)
-	if err := targetRemote.fetch(ctx, dir, local+"target"); err != nil {
+	// Tags are for `git describe` in the twins. A fork's would reach every other run.
+	if err := targetRemote.fetch(ctx, dir, local+"target", "+refs/tags/*:refs/tags/*"); err != nil {
 		return "", err
 	}
 	if err := headRemote.fetch(ctx, dir, local+"head"); err != nil {
@@ -67,7 +68,7 @@ func Fetch(ctx context.Context, platform Platform, pr PullRequest, dir string) (
 }
 
 // fetch gives git the credentials through its environment, for this URL alone.
-func (r Remote) fetch(ctx context.Context, dir, local string) error {
+func (r Remote) fetch(ctx context.Context, dir, local string, more ...string) error {
 	basic := base64.StdEncoding.EncodeToString([]byte(r.Username + ":" + string(r.Password)))
 	settings := [][2]string{
 		{"http." + r.URL + ".extraHeader", "Authorization: Basic " + basic},
@@ -82,9 +83,9 @@ func (r Remote) fetch(ctx context.Context, dir, local string) error {
 	for i, s := range settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s[1]))
 	}
-	_, err := git(ctx, env, "--git-dir", dir, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
-		"--no-write-fetch-head", "--", r.URL, "+"+r.Ref+":"+local)
-	if err != nil {
+	args := []string{"--git-dir", dir, "fetch", "--quiet", "--no-tags", "--prune", "--no-recurse-submodules",
+		"--no-write-fetch-head", "--", r.URL, "+" + r.Ref + ":" + local}
+	if _, err := git(ctx, env, append(args, more...)...); err != nil {
 		// Git's exit status does not tell an outage from a refusal.
 		return &RetryError{Err: fmt.Errorf("fetch %s of %s: %w", r.Ref, r.URL, err)}
 	}

@@ -9,8 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"certus/engine"
+	"certus/engine/change"
+	"certus/engine/change/remote"
 	"certus/engine/oracle"
 	"certus/engine/oracle/model"
 	"certus/sandbox/egress"
@@ -86,6 +89,16 @@ func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Reques
 	if err != nil {
 		return nil, err
 	}
+	_, cache, err := bothDirs()
+	if err != nil {
+		return nil, err
+	}
+	fetcher := remote.New(remote.Options{
+		Origin: remote.OriginOf(req.Dir), Egress: egress.Policy{Allow: f.EgressAllow, Private: f.EgressPrivate},
+		Cache: filepath.Join(cache, "supplies"), Bytes: change.MaxTreeBytes, Time: 30 * time.Minute,
+	})
+	defer fetcher.Close()
+	req.Fetcher = fetcher
 	return e.Prove(ctx, req)
 }
 

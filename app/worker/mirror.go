@@ -15,12 +15,15 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"certus/config"
+	"certus/engine/change/remote"
+	"certus/sandbox/egress"
 	"certus/sandbox/snapshot"
 	"certus/scm"
 )
 
 // mirror is this host's bare copy of a repository. Two lock files lie beside it:
-// every run shares NAME.use, and one at a time holds NAME.fetch.
+// every run shares NAME.use, and one at a time holds NAME.fetch. So does
+// NAME.supplies, its submodules and LFS objects, which is pruned as a mirror is.
 type mirror struct {
 	dir  string
 	use  *os.File
@@ -76,6 +79,24 @@ func (m *mirror) fetch(ctx context.Context, platform scm.Platform, pr scm.PullRe
 		m.removeIfUnshared() // or one huge pull request would refuse all that follow
 	}
 	return "", context.Cause(ctx)
+}
+
+// fetcher gets a run's submodules and LFS objects. It asks for a credential only
+// when it needs one, since the run may first wait longer than a token lasts.
+func (m *mirror) fetcher(platform scm.Platform, pr scm.PullRequest, settings *config.Server) *remote.Fetcher {
+	return remote.New(remote.Options{
+		Origin: func(ctx context.Context) (remote.Origin, error) {
+			call, cancel := context.WithTimeout(ctx, callTime)
+			defer cancel()
+			target, head, err := platform.Remotes(call, pr)
+			return remote.Origin{Address: target.URL, Head: head.URL, Username: target.Username, Password: string(target.Password)}, err
+		},
+		Fork:   pr.Fork != nil,
+		Egress: egress.Policy{Allow: settings.Egress.Allow, Private: settings.Egress.Private},
+		Cache:  m.dir + ".supplies",
+		Bytes:  int64(settings.Limits.RepositorySize),
+		Time:   time.Duration(settings.Limits.FetchTime),
+	})
 }
 
 // removeLeftovers undoes a fetch that was killed, whose locks would fail every later one.

@@ -146,8 +146,11 @@ func (j *job) prepare(ctx context.Context) (request engine.Request, release func
 	}
 	if request, err = j.request(ctx, platform, m); err != nil {
 		m.close()
+		return request, nil, err
 	}
-	return request, m.close, err
+	fetcher := m.fetcher(platform, pr, j.Config)
+	request.Fetcher = fetcher
+	return request, func() { fetcher.Close(); m.close() }, nil
 }
 
 func (j *job) request(ctx context.Context, platform scm.Platform, m *mirror) (engine.Request, error) {
