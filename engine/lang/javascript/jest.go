@@ -10,7 +10,7 @@ import (
 	"certus/engine/record"
 )
 
-// jestReport is the JSON that both Jest and Vitest write.
+// jestReport is Jest's and Vitest's own JSON, which runs stored before Certus had reporters for them hold.
 type jestReport struct {
 	WasInterrupted bool       `json:"wasInterrupted"`
 	TestResults    []jestFile `json:"testResults"`
@@ -30,6 +30,9 @@ type jestFile struct {
 
 // Parse implements lang.Runner.
 func (jest) Parse(r *result.Set, body string, _ record.SuiteSelection) error {
+	if strings.HasPrefix(body, `{"event":`) {
+		return r.ParseEvents(body, titleSeparator)
+	}
 	var whole jestReport
 	if err := json.Unmarshal([]byte(body), &whole); err != nil {
 		return result.Malformed(err)
@@ -43,7 +46,7 @@ func (jest) Parse(r *result.Set, body string, _ record.SuiteSelection) error {
 	return nil
 }
 
-// hookFrame is the only sign, in either runner's report, that a hook failed and not its test.
+// hookFrame is the only sign, in that JSON, that a hook failed and not its test.
 var hookFrame = regexp.MustCompile(`\n    at (async )?(_callCircusHook|callSuiteHook) `)
 
 func addJestFile(r *result.Set, file jestFile) {

@@ -74,10 +74,8 @@ func (jest) Traits() lang.RunnerTraits {
 }
 
 func (jest) Script(c lang.Command) string {
-	args := append([]string{"--json", "--outputFile=" + c.Raw, "--ci", "--bail=0", "--watchAll=false", "--watchman=false"}, limits(c, "--coverage=false")...)
-	if c.Only != nil {
-		args = append([]string{"--reporters=default", "--reporters=" + addPlugin(c, "jest-reporter.cjs")}, args...)
-	}
+	args := []string{"--reporters=default", "--reporters=" + addPlugin(c, "jest-reporter.cjs"), "--ci", "--bail=0", "--watchAll=false", "--watchman=false"}
+	args = append(args, limits(c, "--coverage=false")...)
 	if len(c.Targets) > 0 {
 		args = append(append(args, "--runTestsByPath"), c.Targets...)
 	}
@@ -92,10 +90,7 @@ func (vitest) Traits() lang.RunnerTraits {
 }
 
 func (vitest) Script(c lang.Command) string {
-	args := append([]string{"--reporter=default", "--reporter=json", "--outputFile.json=" + c.Raw, "--bail=0"}, limits(c, "--coverage.enabled=false")...)
-	if c.Only != nil {
-		args = append(args, "--reporter="+addPlugin(c, "vitest-reporter.mjs"))
-	}
+	args := append([]string{"--reporter=default", "--reporter=" + addPlugin(c, "vitest-reporter.mjs"), "--bail=0"}, limits(c, "--coverage.enabled=false")...)
 	args = append(args, c.Targets...)
 	// Outside CI it would watch, and write the snapshots that it should be checking.
 	return "export CI=true\n" + localPrograms(c) + c.Line("vitest run", args...)

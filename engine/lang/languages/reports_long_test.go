@@ -9,18 +9,22 @@ import (
 	"certus/config"
 )
 
-func fromPyPI(t *testing.T, packages ...string) toolchain {
-	dir := installed(t, `python3 -m venv . && bin/pip install "$@"`, packages...)
+func newestPytest(t *testing.T) toolchain {
+	dir := installed(t, `python3 -m venv . && bin/pip install "$@"`, "pytest==9.2.0", "pytest-rerunfailures", "pytest-xdist")
 	return toolchain{runner: config.Pytest, bin: filepath.Join(dir, "bin")}
 }
 
 func TestReportsOfNewestRunners(t *testing.T) {
 	js := []string{"jest@30.5.2", "vitest@5.1.2", "node@26.15.1"}
 	testToolchains(t, map[string]toolchain{
-		"pytest":   fromPyPI(t, "pytest==9.2.0", "pytest-rerunfailures", "pytest-xdist"),
+		"pytest":   newestPytest(t),
 		"node":     fromNPM(t, config.NodeTest, js...),
 		"jest":     fromNPM(t, config.Jest, js...),
 		"vitest":   fromNPM(t, config.Vitest, js...),
 		"vitest 3": fromNPM(t, config.Vitest, "vitest@3", "vite@6"),
 	})
+}
+
+func TestRerunsInWorkers(t *testing.T) {
+	newestPytest(t).testReruns(t, "-n 2")
 }

@@ -93,7 +93,7 @@ func (tc toolchain) run(t *testing.T, files sources, step config.TestsStep) ran 
 	if cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
-	r := ran{Set: result.New(result.StrictRules), exit: cmd.ProcessState.ExitCode(), output: output}
+	r := ran{Set: result.New(result.ByExperiment), exit: cmd.ProcessState.ExitCode(), output: output}
 	read := func(name string) string {
 		text, err := os.ReadFile(name)
 		noError(t, err)
@@ -115,6 +115,25 @@ func (r ran) wantNotes(t *testing.T, want string) {
 	}
 }
 
+// wantOutcomes wants each test to be reported once, with the outcome that ends its title,
+// and each file to be in the state that starts its name.
+func (r ran) wantOutcomes(t *testing.T, tests int) {
+	t.Helper()
+	for _, c := range r.Cases {
+		if !strings.HasSuffix(c.Name, string(c.Outcome)) || c.Outcome.Failing() && !strings.Contains(c.Message, "boom") {
+			t.Errorf("%s is %s: %s", c.Name, c.Outcome, c.Message)
+		}
+	}
+	for name, unit := range r.Units {
+		if !strings.HasPrefix(strings.TrimPrefix(name, "test_"), string(unit.Outcome)) {
+			t.Errorf("%s is %s: %s", name, unit.Outcome, unit.Message)
+		}
+	}
+	if len(r.Cases) != tests || r.Troubled() != (r.exit != 0) {
+		t.Errorf("%d tests, want %d; exit code %d\n%s", len(r.Cases), tests, r.exit, r.output)
+	}
+}
+
 func TestReports(t *testing.T) {
 	js := []string{"jest@29.7.0", "vitest@2.1.9"}
 	testToolchains(t, map[string]toolchain{
@@ -132,6 +151,15 @@ func testToolchains(t *testing.T, toolchains map[string]toolchain) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			t.Run("only", tc.testOnly)
+			switch tc.runner {
+			case config.Pytest:
+				t.Run("reruns", func(t *testing.T) { tc.testReruns(t, "") })
+			case config.Jest, config.Vitest:
+				t.Run("hooks", tc.testHooks)
+				t.Run("retries", tc.testRetries)
+			case config.NodeTest:
+				t.Run("outcomes", tc.testNodeOutcomes)
+			}
 		})
 	}
 }
@@ -251,4 +279,124 @@ func (tc toolchain) testOnly(t *testing.T) {
 	tc.run(t, c.files, step).wantNotes(t, c.want)
 	step.Only.Tests = nil
 	tc.run(t, c.files, step).wantNotes(t, "loaded")
+}
+
+func (tc toolchain) testReruns(t *testing.T, options string) {
+	const start = `import itertools, pytest
+def fail_once(tries):
+    assert next(tries), "boom"
+def test_passed(): pass
+def test_wavered(tries=itertools.count()): fail_once(tries)
+`
+	tc.run(t, sources{"pytest.ini": "[pytest]\naddopts = --reruns 1 " + options, "test_loaded.py": start}, config.TestsStep{}).wantOutcomes(t, 2)
+	tc.run(t, sources{"pytest.ini": "[pytest]\naddopts = " + options, "test_loaded.py": start + `
+pytestmark = pytest.mark.flaky(reruns=2)
+@pytest.fixture
+def late(tries=itertools.count()): fail_once(tries)
+@pytest.fixture
+def untidy(tries=itertools.count()):
+    yield
+    fail_once(tries)
+@pytest.fixture
+def broken(): raise OSError("boom")
+def test_setup_wavered(late): pass
+def test_teardown_wavered(untidy): pass
+def test_unstarted(broken): pass
+def test_failed(): assert False, "boom"
+def test_skipped(): pytest.skip()
+@pytest.mark.xfail
+def test_expected_skipped(): assert False
+`}, config.TestsStep{}).wantOutcomes(t, 8)
+}
+
+// project gives Jest or Vitest some files, and settings of its own that must survive.
+func (tc toolchain) project(files sources) sources {
+	files["setup.js"] = `
+globalThis.deep = (n = 50) => { if (n) deep(n - 1); else throw new Error('boom') };
+globalThis.late = async () => { await new Promise((resolve) => setTimeout(resolve)); deep() };
+`
+	if tc.runner == config.Vitest {
+		files["vitest.config.mjs"] = "export default { test: { globals: true, setupFiles: ['./setup.js'], reporters: ['dot'] } };"
+		return files
+	}
+	files["jest.config.js"] = "module.exports = { projects: [{ setupFilesAfterEnv: ['./setup.js'], testEnvironment: './env.js' }], maxWorkers: 2 };"
+	files["env.js"] = `module.exports = class extends require('jest-environment-node').TestEnvironment {
+  async handleTestEvent({ name }) { if (name === 'test_start') this.global.handled = true }
+};`
+	files["setup.js"] += "beforeEach(() => { expect(handled).toBe(true) });"
+	return files
+}
+
+func (tc toolchain) testHooks(t *testing.T) {
+	tc.run(t, tc.project(sources{
+		"loaded.test.js": `
+for (const [name, hook] of Object.entries({ beforeAll, beforeEach, afterEach, afterAll })) {
+  for (const fail of [deep, late]) {
+    describe(name + (fail === late ? ' async' : ''), () => {
+      hook(() => fail());
+      test('unstarted', () => {});
+      test.skip('skipped', () => {});
+      describe('inner', () => { beforeEach(() => {}); afterEach(() => {}); test('unstarted', () => {}) });
+    });
+  }
+  describe(name + ' that works', () => { hook(() => {}); test('failed', () => late()); test('passed', () => {}) });
+}
+describe('first afterEach', () => { afterEach(() => deep()); test('failed', () => deep()) });
+describe('first afterAll', () => { afterAll(() => deep()); test('failed', () => deep()) });
+`,
+		"loaded-before.test.js": "beforeAll(() => late()); test('unstarted', () => {});",
+		"loaded-after.test.js":  "afterAll(() => late()); test('unstarted', () => {});",
+		"unloaded.test.js":      "deep(); test('absent', () => {});",
+	}), config.TestsStep{}).wantOutcomes(t, 4*(2*3+2)+2+2)
+}
+
+func (tc toolchain) testRetries(t *testing.T) {
+	start := "jest.retryTimes(2); const fails = test.failing;"
+	step := config.TestsStep{}
+	if tc.runner == config.Vitest {
+		start, step.Suite.Run = "const fails = test.fails;", "vitest run --retry=2"
+	}
+	start += `
+const failOnce = (tries = 0) => () => { if (!tries++) deep() };
+test('passed', () => {});
+test('wavered', failOnce());
+fails('meant to fail, and so passed', () => deep());
+describe('hook', () => { beforeEach(failOnce()); test('wavered', () => {}) });
+`
+	tc.run(t, tc.project(sources{"loaded.test.js": start}), step).wantOutcomes(t, 4)
+	tc.run(t, tc.project(sources{"loaded.test.js": start + `
+test('failed', () => deep());
+describe('mended hook', () => { beforeEach(failOnce()); test('failed', () => deep()) });
+describe('broken hook', () => { afterEach(() => deep()); test('unstarted', () => {}) });
+`}), step).wantOutcomes(t, 7)
+}
+
+func (tc toolchain) testNodeOutcomes(t *testing.T) {
+	const start = "const { test, describe, beforeEach } = require('node:test');\nconst boom = () => { throw new Error('boom') };\n"
+	r := tc.run(t, sources{
+		"loaded.test.js": start + `test('passed', (t) => t.test('inner passed', () => {}));
+test('failed', boom);
+test.skip('skipped', boom);
+describe('hook', () => { beforeEach(boom); test('unstarted', () => {}) });
+`,
+		"unloaded.test.js": start + "boom();",
+		"crashed.test.js":  start + "test('absent', () => process.exit(3));",
+	}, config.TestsStep{})
+	if r.wantOutcomes(t, 5); len(r.Units) != 3 {
+		t.Errorf("the files are %v", r.Units)
+	}
+}
+
+func TestStoredJestReportsReadAsBefore(t *testing.T) {
+	const report = `{"testResults":[{"name":"/w/a.js","status":"failed","assertionResults":[
+{"title":"retried","status":"passed","invocations":2},
+{"title":"hook","status":"failed","failureMessages":["boom\n    at _callCircusHook (run.js)"]}]}]}`
+	for rules, hook := range []result.Outcome{result.Failed, result.Unstarted} {
+		r := result.New(rules)
+		r.Root = "/w"
+		noError(t, Runner(config.Jest).Parse(r, report, record.SuiteSelection{}))
+		if r.Outcome("a.js > retried") != result.Passed || r.Outcome("a.js > hook") != hook {
+			t.Errorf("rules %d: %+v", rules, r.Cases)
+		}
+	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// event is a line from one of the reporters that Certus gives pytest and Node.
+// event is a line from one of the reporters that Certus gives the runners.
 type event struct {
 	Event  Outcome  `json:"event"`
 	File   string   `json:"file"`
@@ -29,7 +29,7 @@ func (r *Set) ParseEvents(body, separator string) error {
 			return nil
 		case Loaded, Unloaded, Crashed:
 			r.Mark(unit, e.Event, e.Message)
-		case Passed, Skipped, Failed, Unstarted:
+		case Passed, Skipped, Failed, Unstarted, Wavered:
 			name := unit + separator + strings.Join(e.Titles, separator) + e.Variant
 			r.Add(Case{Name: name, Unit: unit, Titles: e.Titles, Outcome: e.Event, Message: e.Message})
 		default:

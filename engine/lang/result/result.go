@@ -26,8 +26,10 @@ const (
 	Passed  Outcome = "passed"
 	Skipped Outcome = "skipped"
 	Failed  Outcome = "failed"
-	// Unstarted is a failure in a fixture or hook, before the test's own code.
+	// Unstarted is a failure in a fixture or hook, and not in the test's own code.
 	Unstarted Outcome = "unstarted"
+	// Wavered is a test that failed and then passed within one run of the runner.
+	Wavered Outcome = "wavered"
 
 	Loaded   Outcome = "loaded"
 	Unloaded Outcome = "unloaded"

@@ -1,5 +1,7 @@
 """Writes what pytest reports as JSON lines, in the form that events.go reads."""
 
+from __future__ import annotations
+
 import glob
 import itertools
 import json
@@ -7,20 +9,24 @@ import os
 import pathlib
 import re
 import traceback
+from typing import Any, Generator, TextIO
 
 import pytest
 
 MESSAGE_LIMIT = 2000
 UNITTEST_HOOKS = {"setUp", "asyncSetUp", "tearDown", "asyncTearDown"}
 
+# A hook wrapper is sent the outcome of the hooks that it wraps.
+Wrapper = Generator[None, Any, None]
 
-def pytest_addoption(parser):
+
+def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--certus-report")
     parser.addoption("--certus-chosen")
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests(early_config):
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
     options = early_config.known_args_namespace
     # pytest-cov would fail part of a suite for missing the whole suite's threshold.
     options.cov_source = []
@@ -31,13 +37,13 @@ def pytest_load_initial_conftests(early_config):
             write(out, event="end")
 
 
-def pytest_configure(config):
+def pytest_configure(config: pytest.Config) -> None:
     if hasattr(config, "workerinput"):
         return  # an xdist worker's reports reach its controller
     config.pluginmanager.register(Reporter(config))
 
 
-def pytest_sessionstart(session):
+def pytest_sessionstart(session: pytest.Session) -> None:
     # unittest and Django find these too. A project's own choice is left alone.
     if session.config.getini("python_files") == ["test_*.py", "*_test.py"]:
         for pattern in ("tests.py", "tests_*.py", "*_tests.py"):
@@ -49,7 +55,7 @@ def pytest_sessionstart(session):
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_make_collect_report(collector):
+def pytest_make_collect_report(collector: pytest.Collector) -> Wrapper:
     outcome = yield
     # From pytest 8, a file that exits as it is imported would end the whole suite.
     if outcome.excinfo and outcome.excinfo[0] is SystemExit:
@@ -57,13 +63,13 @@ def pytest_make_collect_report(collector):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection(session):
+def pytest_collection(session: pytest.Session) -> None:
     # pytest runs a file that is named to it even if the project's settings leave it out.
     if int(pytest.__version__.partition(".")[0]) >= 7:
         session.config.args[:] = [name for name in session.config.args if not is_ignored(session, name)]
 
 
-def is_ignored(session, name):
+def is_ignored(session: pytest.Session, name: str) -> bool:
     file = pathlib.Path(os.path.abspath(name))
     # pytest starts at each of its testpaths, and asks about nothing at or above them.
     root = session.config.rootpath
@@ -79,60 +85,72 @@ def is_ignored(session, name):
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if not config.getoption("certus_chosen"):
         return
     chosen = json.loads(pathlib.Path(config.getoption("certus_chosen")).read_bytes())
 
-    def is_chosen(item):
+    def is_chosen(item: pytest.Item) -> bool:
         titles, _ = split_name(item.nodeid)
         return any(len(patterns) == len(titles) and all(map(re.fullmatch, patterns, titles)) for patterns in chosen)
 
     items[:] = filter(is_chosen, items)
 
 
-def split_name(nodeid):
+def split_name(nodeid: str) -> tuple[list[str], str]:
     """Returns a test's titles and its variant."""
     name, bracket, parameters = nodeid.partition("::")[2].partition("[")
     return name.split("::") if name else [], bracket + parameters
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(call):
+def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Wrapper:
     report = (yield).get_result()
     # unittest runs its hooks within what pytest takes for the test.
     frames = traceback.walk_tb(call.excinfo.tb) if call.excinfo else ()
     report.in_hook = any(frame.f_code.co_name in UNITTEST_HOOKS for frame, _ in frames)
 
 
-def write(out, **fields):
+def write(out: TextIO, **fields: object) -> None:
     out.write(json.dumps(fields) + "\n")
     out.flush()
 
 
-def message(report):
+def message(report: pytest.CollectReport | pytest.TestReport) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     text = crash.message if crash else str(report.longrepr or "").strip().rpartition("\n")[2]
     return text[:MESSAGE_LIMIT]
 
 
 class Reporter:
-    def __init__(self, config):
+    def __init__(self, config: pytest.Config) -> None:
         self.out = open(config.getoption("certus_report"), "w")
         self.root = str(config.rootdir)
-        self.running = {}
+        self.running: dict[str, dict[str, str]] = {}
+        # How each test that is being tried again first failed, and the tests whose present try is given up.
+        self.retried: dict[str, str] = {}
+        self.abandoned: set[str] = set()
         self.finished = 0
 
-    def place(self, nodeid):
+    def place(self, nodeid: str) -> dict[str, object]:
         titles, variant = split_name(nodeid)
         file = os.path.realpath(os.path.join(self.root, nodeid.partition("::")[0]))
         return {"file": file, "titles": titles, "variant": variant}
 
-    def pytest_collectreport(self, report):
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             write(self.out, event="unloaded", message=message(report), file=self.place(report.nodeid)["file"])
 
-    def pytest_runtest_logreport(self, report):
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.abandoned.discard(nodeid)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.outcome == "rerun":  # from pytest-rerunfailures
+            self.retried.setdefault(report.nodeid, message(report))
+            self.abandoned.add(report.nodeid)
+            self.running.pop(report.nodeid, None)
+        if report.nodeid in self.abandoned:
+            return
         # A test is reported once for each phase and subtest. Its first failure stands.
         state = self.running.setdefault(report.nodeid, {"event": "skipped"})
         if state["event"] in ("failed", "unstarted", "crashed"):
@@ -145,11 +163,14 @@ class Reporter:
         elif report.when == "call":
             state["event"] = "passed" if report.passed else "skipped"
 
-    def pytest_runtest_logfinish(self, nodeid):
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid in self.running:
-            write(self.out, **self.place(nodeid), **self.running.pop(nodeid))
+            state, failure = self.running.pop(nodeid), self.retried.pop(nodeid, None)
+            if failure is not None and state["event"] == "passed":
+                state.update(event="wavered", message=failure)
+            write(self.out, **self.place(nodeid), **state)
             self.finished += 1
 
-    def pytest_sessionfinish(self, session):
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.finished >= session.testscollected:
             write(self.out, event="end")
