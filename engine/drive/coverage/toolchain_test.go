@@ -10,23 +10,45 @@ import (
 	"testing"
 )
 
-// nodeModules installs the JavaScript toolchains, or takes those that
-// CERTUS_TEST_NODE_MODULES names to try other versions.
-func nodeModules(t *testing.T) string {
-	if dir := os.Getenv("CERTUS_TEST_NODE_MODULES"); dir != "" {
-		return dir
+// installed returns the folder in the user's cache into which a script has installed
+// some packages. The script runs in that folder, and has them as its arguments.
+func installed(t *testing.T, script string, packages ...string) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
 	}
-	dir := t.TempDir()
-	install := exec.Command("npm", "install", "--prefix", dir, "--no-audit", "--no-fund",
-		"jest@29", "ts-jest@29", "vitest@3", "vite@6", "typescript@5", "tsx@4", "esbuild")
-	if out, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("npm install: %v\n%s", err, out)
+	dir := filepath.Join(cache, "certus-test", "toolchains", strings.Join(packages, "+"))
+	once := `mkdir -p "$0" && cd "$0" && { [ -e done ] || { ` + script + ` && touch done; }; }`
+	if out, err := exec.Command("sh", append([]string{"-c", once, dir}, packages...)...).CombinedOutput(); err != nil {
+		t.Fatalf("installing %s: %v\n%s", packages, err, out)
 	}
-	return filepath.Join(dir, "node_modules")
+	return dir
+}
+
+func TestNewestPytest(t *testing.T) {
+	python := filepath.Join(installed(t, `python3 -m venv . && bin/pip install "$@"`, "pytest==9.2.0", "pytest-xdist"), "bin", "python3")
+	w := newTwin(t, nil, files{"app.py": fixture(t, "statements.py"), "test_app.py": "def test_app():\n    import app\n"})
+	for _, options := range []string{"", "-n 2"} {
+		w.prepare()
+		w.run(python + " -m pytest " + options)
+		w.wantMarked()
+	}
 }
 
 func TestJavaScriptToolchains(t *testing.T) {
-	modules := nodeModules(t)
+	compilers := []string{"ts-jest@29", "typescript@5", "tsx@4", "esbuild"}
+	for name, runners := range map[string][]string{
+		"older":  {"jest@29", "vitest@3", "vite@6"},
+		"newest": {"jest@30.5.2", "vitest@5.1.2", "node@26.15.1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := installed(t, `npm install --prefix . --no-audit --no-fund "$@"`, append(runners, compilers...)...)
+			testToolchains(t, filepath.Join(dir, "node_modules"))
+		})
+	}
+}
+
+func testToolchains(t *testing.T, modules string) {
 	js := fixture(t, "statements.js")
 	const imports = "import { basename } from 'path';\nfunction name(x) {\n  const y = basename(x);\n  x = basename(y);\n" +
 		"  if (!x) basename(x); // MISS\n  return basename(x);\n}\nname('a');\n"
@@ -55,11 +77,17 @@ func TestJavaScriptToolchains(t *testing.T) {
 		"ts-jest":            {files{"src/a.ts": ts, "a.test.js": jestTest, "tsconfig.json": `{"compilerOptions":{"target":"es2020"}}`}, "jest --preset ts-jest"},
 		"Vitest":             {files{"src/a.js": imports + js + "export { main };\n", "a.test.js": viteTest}, "vitest run"},
 		"Vitest, TypeScript": {files{"src/a.ts": ts, "a.test.ts": viteTest}, "vitest run --pool=threads"},
-		"tsc":                {files{"src/a.ts": ts}, "tsc --sourceMap --noCheck --target es2015 --module commonjs --outDir dist src/a.ts" + runBuilt},
-		"tsx":                {files{"src/a.ts": ts + "main();\n"}, "tsx src/a.ts"},
-		"esbuild":            {files{"src/a.ts": ts}, "esbuild --bundle --sourcemap --platform=node --outdir=dist src/a.ts" + runBuilt},
+		"Vitest, VM":         {files{"src/a.ts": ts, "a.test.ts": viteTest}, "vitest run --pool=vmThreads"},
+		"Vitest, no inspector": {
+			files{"src/a.ts": ts, "a.test.ts": viteTest + "import inspector from 'inspector';\nif (inspector.url()) throw new Error('open');\n"}, "vitest run",
+		},
+		"node --test": {files{"src/a.js": commonJS["src/a.js"], "a.test.js": "const test = require('node:test');\n" + jestTest}, "node --test"},
+		"tsc":         {files{"src/a.ts": ts}, "tsc --sourceMap --noCheck --target es2015 --module commonjs --outDir dist src/a.ts" + runBuilt},
+		"tsx":         {files{"src/a.ts": ts + "main();\n"}, "tsx src/a.ts"},
+		"esbuild":     {files{"src/a.ts": ts}, "esbuild --bundle --sourcemap --platform=node --outdir=dist src/a.ts" + runBuilt},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w := newTwin(t, files{"package.json": "{}"}, c.head)
 			w.check(os.Symlink(modules, filepath.Join(w.at.Work, "node_modules")))
 			w.vars["PATH"] = filepath.Join(modules, ".bin") + ":" + w.vars["PATH"]

@@ -258,6 +258,15 @@ class Script {
   }
 }
 
+// Since 5.1, Vitest gives V8 its source maps only if the inspector has an
+// address. It alone is told of one, and nothing listens there.
+let askVitestForMaps = () => {
+  askVitestForMaps = () => {};
+  const inspector = require('inspector');
+  const { url } = inspector;
+  inspector.url = () => url() ?? (/\bisInspectorOpen\b.*\/vitest\/dist\//.test(new Error().stack) ? 'certus:' : undefined);
+};
+
 class Session {
   constructor(inspector) {
     this.inspector = inspector;
@@ -280,6 +289,7 @@ class Session {
   parsed(event) {
     if (!/^(\/|file:)/.test(event.url)) return;
     const script = new Script(this, event);
+    if (script.file.includes('/vitest/dist/')) quietly(askVitestForMaps);
     quietly(() => script.watchItself());
     if (event.sourceMapURL && !script.file.includes('/node_modules/')) quietly(() => script.watchSources());
   }
