@@ -39,6 +39,9 @@ func (node) Traits() lang.RunnerTraits {
 	}
 }
 
+// escapeGlob has no way to spell a brace or a backslash, and lets any character stand there.
+var escapeGlob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]", "(", "[(]", "{", "?", `\`, "?")
+
 func (node) Script(c lang.Command) string {
 	args := []string{
 		"--require=" + c.Add("probe.cjs", nodeProbe),
@@ -51,8 +54,14 @@ func (node) Script(c lang.Command) string {
 	// The guard names the files of both twins, and Node refuses one that is missing.
 	// The list goes in a file, since it may pass Linux's limit on one argument.
 	var present bytes.Buffer
+	// Since version 21, Node takes each name for a glob, and passes over one that matches nothing.
+	present.WriteString("case $(node --version) in v1?.* | v20.*) globs=false ;; *) globs=true ;; esac\n")
 	for _, target := range c.Targets {
-		fmt.Fprintf(&present, "[ ! -f %s ] || set -- \"$@\" %[1]s\n", shell.Quote(target))
+		word := shell.Quote(target)
+		if glob := escapeGlob.Replace(target); glob != target {
+			word = fmt.Sprintf(`"$($globs && printf %%s %s || printf %%s %s)"`, shell.Quote(glob), word)
+		}
+		fmt.Fprintf(&present, "[ ! -f %s ] || set -- \"$@\" %s\n", shell.Quote(target), word)
 	}
 	return localPrograms(c) + "set --\n. " + shell.Quote(c.Add("targets.sh", present.Bytes())) + "\n" + c.Line("node --test", args...) + ` "$@"`
 }

@@ -254,7 +254,7 @@ describe('other', () => { beforeAll(() => note('hook')); noting('inner', 'other'
 	default:
 		c.run, c.files = "node --test --test-name-pattern=.", sources{"a.test.mjs": "import { appendFileSync } from 'fs';\n" +
 			"import test, { describe, beforeEach, before as beforeAll } from 'node:test';\n" + tests,
-			"b.test.cjs": `const note = (text) => require('fs').appendFileSync(process.env.NOTES, text + '\n');
+			"[id]/b+(c){d,e}.test.cjs": `const note = (text) => require('fs').appendFileSync(process.env.NOTES, text + '\n');
 require('node:test')('parent', async (t) => {
   await t.test(function sub(t) { return t.test('deep', () => note('sub')) });
   await t.test('sibling', () => note('sibling'));
