@@ -42,6 +42,8 @@ type Driver struct {
 	spent time.Duration
 	// halted is why no further step is sent.
 	halted error
+	// ailing is set once an observation holds an ailment, and browsed once a page was opened.
+	ailing, browsed bool
 }
 
 // Drive performs the plan, and returns the time that its steps took in the guest.
@@ -53,13 +55,13 @@ func (d *Driver) Drive(ctx context.Context, plan []config.Step) time.Duration {
 		d.halted = d.checkHealth(ctx, d.readRows(ctx, wire.StoreBaseline))
 	}
 	d.beginPlan()
-	for _, step := range plan {
+	for i, step := range plan {
 		// A step that waits is waiting for the effects of the one before it, which
 		// may have come before that one ended.
 		if step.Until == nil {
 			d.beginStep()
 		}
-		last := d.perform(ctx, step)
+		last := d.perform(ctx, step, i == len(plan)-1)
 		// Later steps assume that this one happened, so what they showed could
 		// refute a sound claim. Test suites do not depend on each other.
 		if last.Missing != "" && step.Tests == nil && d.halted == nil {
@@ -72,16 +74,20 @@ func (d *Driver) Drive(ctx context.Context, plan []config.Step) time.Duration {
 func (d *Driver) evidence() observe.Twin { return observe.Steps(d.steps, d.raw) }
 
 // perform sends a step, again and again if it has an `until`.
-func (d *Driver) perform(ctx context.Context, step config.Step) record.Observation {
+func (d *Driver) perform(ctx context.Context, step config.Step, endsPlan bool) record.Observation {
 	start := time.Now()
 	for attempt := 1; ; attempt++ {
 		o := d.attempt(ctx, step, attempt)
 		o.Step, o.Attempt, o.Boundary = step.ID, attempt, step.Boundary()
 		d.steps[step.ID] = record.Entry{Observation: &o}
-		d.append(record.Entry{Observation: &o})
 		until := step.Until
-		if until == nil || d.halted != nil || o.Unsent != "" || o.Absent != "" ||
-			time.Since(start) > d.Twin.Patience(time.Duration(until.Timeout)) || builtin.Holds(*until, d.evidence()) {
+		done := until == nil || d.halted != nil || o.Unsent != "" || o.Absent != "" ||
+			time.Since(start) > d.Twin.Patience(time.Duration(until.Timeout)) || builtin.Holds(*until, d.evidence())
+		if done {
+			o.Ailment = d.examine(ctx, o, endsPlan)
+		}
+		d.append(record.Entry{Observation: &o})
+		if done {
 			return o
 		}
 		d.spent += time.Duration(until.Every)
@@ -143,23 +149,6 @@ func (d *Driver) attempt(ctx context.Context, step config.Step, attempt int) (o 
 		o.Missing = d.halted.Error()
 	}
 	return o
-}
-
-// checkHealth says why what the twin shows can no longer be held for or against
-// the change. A datastore whose rows were just read needs no further probe.
-func (d *Driver) checkHealth(ctx context.Context, read map[string]record.RowChanges) error {
-	for name := range d.Env.Datastores {
-		if rows, ok := read[name]; ok && rows.Missing == "" {
-			continue
-		}
-		if _, err := d.Twin.Datastore(ctx, name, wire.StoreCall{Op: wire.StorePing}); err != nil {
-			d.NoteLoss(err)
-			return fmt.Errorf("the datastore %s stopped answering: %w", name, err)
-		}
-	}
-	err := errors.Join(context.Cause(ctx), d.Twin.Down(), d.overLimit())
-	d.NoteLoss(err)
-	return err
 }
 
 func (d *Driver) send(ctx context.Context, step config.Step, o *record.Observation) (err error) {

@@ -37,6 +37,7 @@ func (d *Driver) newSessions() sessions {
 func (d *Driver) interact(ctx context.Context, step config.Step) (o record.Observation, err error) {
 	origin := d.origin(serviceOf(step))
 	if step.Browser != nil {
+		d.browsed = true
 		o = d.browser.Do(ctx, step.ID, *step.Browser, origin)
 	} else {
 		o = d.assistant.Say(ctx, d.client(step.Assistant.As), step.ID, *step.Assistant, origin)

@@ -2,6 +2,7 @@ package record
 
 import (
 	"certus/config"
+	"certus/sandbox/lifecycle"
 )
 
 // Action records that a step was sent, with carried values filled in.
@@ -23,6 +24,8 @@ type Observation struct {
 	Unsent string `json:"unsent,omitempty"`
 	// Absent names the service that this twin does not have. That refutes at grade C.
 	Absent string `json:"absent,omitempty"`
+	// Ailment is the first trouble that was found with this twin's services.
+	Ailment *lifecycle.Ailment `json:"ailment,omitempty"`
 
 	HTTP      *HTTPExchange  `json:"http,omitempty"`
 	Exec      *ExecResult    `json:"exec,omitempty"`

@@ -117,7 +117,9 @@ type Reading struct {
 	Outcome    Outcome      `json:"outcome"`
 	Grade      config.Grade `json:"grade,omitempty"`
 	// Reason names the gap, for an outcome that is neither satisfied nor refuted.
-	Reason       string        `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Remedy says how to close it, where the oracle knows.
+	Remedy       string        `json:"remedy,omitempty"`
 	Gap          Gap           `json:"gap,omitempty"`
 	Measurements []Measurement `json:"measurements,omitempty"`
 	// Cases names the tests that refute. BASE's tests fail a run only through a

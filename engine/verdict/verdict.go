@@ -62,6 +62,7 @@ func Judge(run *record.Run, rulings []record.Ruling) record.Verdict {
 }
 
 func judgeAll(run *record.Run, rulings []record.Ruling) *judge {
+	run = heedHealth(run)
 	j := &judge{run: run, applied: map[int]bool{}, waived: map[string]bool{}}
 	j.rulings = slices.DeleteFunc(slices.Clone(rulings), func(r record.Ruling) bool { return admit(run, r) != nil })
 	j.waiveAll = j.ruling(record.Waive, record.WaiveAll)

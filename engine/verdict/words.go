@@ -32,6 +32,7 @@ func (j *judge) summary(v record.Verdict) (headline, next string) {
 		return headline, sentence(cmp.Or(next, "Read the boot failure record, and check "+config.EnvPath))
 	case record.Failed, record.Inconclusive:
 		headline, next = j.trouble(v)
+		next = j.advice(j.worst(), next)
 	default:
 		headline, next = j.success(v)
 	}
@@ -67,13 +68,19 @@ func (j *judge) success(v record.Verdict) (headline, next string) {
 	return headline, next
 }
 
-func (j *judge) trouble(v record.Verdict) (headline, next string) {
+// worst is the obligation that a reader should deal with first.
+func (j *judge) worst() *item {
 	it := &item{cause: none}
 	for _, other := range j.items {
 		if other.cause < it.cause {
 			it = other
 		}
 	}
+	return it
+}
+
+func (j *judge) trouble(v record.Verdict) (headline, next string) {
+	it := j.worst()
 	about := fmt.Sprintf("%s: %s", it.ID, sentence(it.Reason))
 	switch it.cause {
 	case refuted:

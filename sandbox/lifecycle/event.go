@@ -64,13 +64,15 @@ type Variable struct {
 // Health is a process's condition.
 type Health string
 
-// The conditions. Absent is a new or optional service that could not start.
+// The conditions. Absent is a new or optional service that could not start,
+// and ReadyAgain one that printed its ready line a second time.
 const (
-	Started   Health = "started"
-	Healthy   Health = "healthy"
-	Unhealthy Health = "unhealthy"
-	Exited    Health = "exited"
-	Absent    Health = "absent"
+	Started    Health = "started"
+	Healthy    Health = "healthy"
+	Unhealthy  Health = "unhealthy"
+	Exited     Health = "exited"
+	Absent     Health = "absent"
+	ReadyAgain Health = "ready again"
 )
 
 // Process is a change in the condition of a service or a provisioning command.
@@ -79,6 +81,29 @@ type Process struct {
 	Health Health `json:"health"`
 	Detail string `json:"detail,omitempty"`
 }
+
+// Ailment is what is wrong with a service once driving has begun.
+type Ailment struct {
+	Service string  `json:"service"`
+	Symptom Symptom `json:"symptom"`
+	// Detail continues "the service NAME".
+	Detail string `json:"detail"`
+}
+
+func (a Ailment) String() string { return "the service " + a.Service + " " + a.Detail }
+
+// Symptom classifies an ailment.
+type Symptom string
+
+// The symptoms.
+const (
+	// Crashed is an exit with an error or by a signal, and Quit a clean one.
+	Crashed Symptom = "crashed"
+	Quit    Symptom = "quit"
+	// Failing is a probe that failed, and Silent one that got no answer in time.
+	Failing Symptom = "failing"
+	Silent  Symptom = "silent"
+)
 
 // Output is a piece of what a process printed, cut at line ends.
 type Output struct {

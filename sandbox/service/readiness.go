@@ -23,6 +23,10 @@ type signal struct {
 	words string
 	// oneShot is a service that is ready once it has exited cleanly.
 	oneShot bool
+	// idleOnly is a signal that a sound service may stop giving once it has work.
+	idleOnly bool
+	// byLine is a signal that needs the ready line.
+	byLine bool
 	// before runs ahead of the service's first start.
 	before func(context.Context) error
 	// open blocks until there is something to check.
@@ -39,6 +43,7 @@ func strongestSignal(g Guest, svc *service) (signal, bool) {
 	ready, port := svc.Ready, cmp.Or(svc.Ready.Port, svc.Port)
 	s := signal{streak: 1, interval: g.Patience(probeInterval)}
 	awaitPort := func(ctx context.Context) error { return g.AwaitPort(ctx, port) }
+	lineWords, portWords := "a line matching "+ready.Log, fmt.Sprintf("port %d to accept a connection", port)
 	switch {
 	case ready.HTTP != "":
 		port = cmp.Or(svc.Port, ready.Port)
@@ -56,26 +61,23 @@ func strongestSignal(g Guest, svc *service) (signal, bool) {
 			}
 		}
 		s.words = fmt.Sprintf("a consumer of %s on %s", ready.Queue.Name, ready.Queue.Datastore)
-		s.before, s.check = ask(wire.StoreWatch), ask(wire.StoreConsumer)
-	case ready.Port == 0 && ready.Log != "":
-		s.words, s.interval = "a line matching "+ready.Log, probeInterval/5
-		s.check = func(context.Context) error {
-			svc.mu.Lock()
-			defer svc.mu.Unlock()
-			if !svc.logged {
-				return errors.New("no line has matched")
-			}
-			return nil
-		}
-	case port != 0:
-		s.words, s.open = fmt.Sprintf("port %d to accept a connection", port), awaitPort
+		s.before, s.check, s.idleOnly = ask(wire.StoreWatch), ask(wire.StoreConsumer), true
+	case ready.Log != "" && port != 0:
+		// Servers print the line before they listen, and listen before they are ready.
+		s.words, s.byLine = lineWords+" and "+portWords, true
+		s.open, s.interval = awaitPort, probeInterval/5
 		s.check = func(ctx context.Context) error {
-			conn, err := g.Dial(ctx, port)
-			if err == nil {
-				conn.Close()
+			if err := svc.logged(); err != nil {
+				return err
 			}
-			return err
+			return probePort(ctx, g, port)
 		}
+	case ready.Log != "":
+		s.words, s.byLine, s.interval = lineWords, true, probeInterval/5
+		s.check = func(context.Context) error { return svc.logged() }
+	case port != 0:
+		s.words, s.open = portWords, awaitPort
+		s.check = func(ctx context.Context) error { return probePort(ctx, g, port) }
 	default:
 		return s, false
 	}
@@ -111,6 +113,19 @@ func (s signal) await(ctx context.Context, note func(string)) error {
 	return nil
 }
 
+func probePort(ctx context.Context, g Guest, port int) error {
+	conn, err := g.Dial(ctx, port)
+	if err == nil {
+		conn.Close()
+	}
+	return err
+}
+
+// badStatus is a health endpoint's answer.
+type badStatus int
+
+func (s badStatus) Error() string { return fmt.Sprint("status ", int(s)) }
+
 func probeHTTP(ctx context.Context, g Guest, port int, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, g.Patience(probeTimeout))
 	defer cancel()
@@ -125,7 +140,7 @@ func probeHTTP(ctx context.Context, g Guest, port int, path string) error {
 	defer resp.Body.Close()
 	_, _ = io.CopyN(io.Discard, resp.Body, 1<<20)
 	if resp.StatusCode >= http.StatusBadRequest {
-		return fmt.Errorf("status %d", resp.StatusCode)
+		return badStatus(resp.StatusCode)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -63,10 +62,11 @@ type service struct {
 	// ended is closed when the current process has gone.
 	ended chan struct{}
 
-	mu     sync.Mutex
-	exit   *wire.Exit
-	err    error
-	logged bool
+	mu   sync.Mutex
+	exit *wire.Exit
+	err  error
+	// lines counts the ready lines of the current process.
+	lines int
 }
 
 // Supervise starts nothing yet. The guest may turn out not to have the added
@@ -81,21 +81,39 @@ func Supervise(guest Guest, env *config.Env, added, idle []string, emit func(lif
 			return s, lifecycle.Blocked(lifecycle.NoReadinessSignal, svc.Line, "the service %s declares neither a readiness signal nor a port", name)
 		}
 		svc.log = machine.NewLog(name, emit)
-		if svc.Ready.Log != "" {
+		if svc.signal.byLine {
 			pattern, err := regexp.Compile("(?m)" + svc.Ready.Log)
 			if err != nil {
 				return s, lifecycle.Blocked(lifecycle.InvalidEnv, svc.Ready.Line, "%s", err)
 			}
 			svc.log = machine.NewLog(name, func(e lifecycle.Event) {
-				svc.mu.Lock()
-				svc.logged = svc.logged || pattern.MatchString(e.Output.Text)
-				svc.mu.Unlock()
 				emit(e)
+				s.watch(svc, len(pattern.FindAllStringIndex(e.Output.Text, 2)))
 			})
 		}
 		s.services = append(s.services, svc)
 	}
 	return s, nil
+}
+
+// watch counts ready lines. After a second, the first may have come too early.
+func (s *Supervisor) watch(svc *service, matched int) {
+	svc.mu.Lock()
+	before := svc.lines
+	svc.lines += matched
+	svc.mu.Unlock()
+	if before < 2 && before+matched >= 2 {
+		s.announce(svc, lifecycle.ReadyAgain, svc.Ready.Log)
+	}
+}
+
+func (svc *service) logged() error {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	if svc.lines == 0 {
+		return errors.New("no line has matched")
+	}
+	return nil
 }
 
 func (s *Supervisor) announce(svc *service, health lifecycle.Health, detail string) {
@@ -195,7 +213,7 @@ func (s *Supervisor) start(ctx context.Context, svc *service) error {
 	}
 	ended := make(chan struct{})
 	svc.mu.Lock()
-	svc.starts, svc.ended, svc.exit, svc.logged = svc.starts+1, ended, nil, false
+	svc.starts, svc.ended, svc.exit, svc.lines = svc.starts+1, ended, nil, 0
 	svc.mu.Unlock()
 	s.announce(svc, lifecycle.Started, svc.Run)
 	s.running.Go(func() {
@@ -241,27 +259,6 @@ func (svc *service) note(seen string) {
 	}
 }
 
-// Healthy probes every service once.
-func (s *Supervisor) Healthy(ctx context.Context) bool {
-	for _, svc := range s.services {
-		if svc.missing || svc.finished() {
-			continue
-		}
-		bounded, cancel := machine.Within(ctx, s.guest.Patience(probeTimeout))
-		err := svc.signal.check(bounded)
-		cancel()
-		if exit, lost := svc.ending(); exit != nil || lost != nil {
-			err = errors.New("it is no longer running")
-		}
-		if err != nil {
-			svc.note(err.Error())
-			s.announce(svc, lifecycle.Unhealthy, err.Error())
-			return false
-		}
-	}
-	return true
-}
-
 // Failure adds every started process to a boot failure, the one at fault first.
 func (s *Supervisor) Failure(f *lifecycle.BootFailure) *lifecycle.BootFailure {
 	for _, svc := range s.services {
@@ -284,6 +281,7 @@ func (svc *service) postmortem() lifecycle.Postmortem {
 	return p
 }
 
+// Unstarted gives the optional services that could not be started, by name.
 func (s *Supervisor) Unstarted() map[string]lifecycle.Postmortem {
 	found := map[string]lifecycle.Postmortem{}
 	for _, svc := range s.services {
@@ -305,26 +303,12 @@ func (s *Supervisor) Settle(idle []string) *lifecycle.BootFailure {
 	return nil
 }
 
+// Absent reports whether a service could not be started.
 func (s *Supervisor) Absent(name string) bool {
 	return slices.ContainsFunc(s.services, func(svc *service) bool { return svc.name == name && svc.missing })
 }
 
-// Down names a service that has gone. Nothing restarts it once driving has
-// begun: the rest of the plan would meet a different application.
-func (s *Supervisor) Down() error {
-	for _, svc := range s.services {
-		exit, err := svc.ending()
-		switch {
-		case svc.missing || svc.finished():
-		case err != nil:
-			return err
-		case exit != nil:
-			return fmt.Errorf("the service %s %s during the plan", svc.name, machine.DescribeExit(*exit))
-		}
-	}
-	return nil
-}
-
+// Stop ends every service, and waits for its last output.
 func (s *Supervisor) Stop() {
 	s.cancel()
 	s.running.Wait()

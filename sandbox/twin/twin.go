@@ -162,6 +162,12 @@ func (t *Twin) Absent(name string) bool { return t.services.Absent(name) }
 // Down says which service has died since driving began, if one has.
 func (t *Twin) Down() error { return t.services.Down() }
 
+// Examine says what is wrong with the services, if anything, without restarting one.
+func (t *Twin) Examine(ctx context.Context) *lifecycle.Ailment { return t.services.Examine(ctx) }
+
+// Serving reports whether any service is running.
+func (t *Twin) Serving() bool { return t.services.Running() }
+
 // Ping returns once the agent has answered.
 func (t *Twin) Ping(ctx context.Context) error { return t.m.Do(ctx, wire.Ping) }
 
