@@ -96,10 +96,19 @@ type Obligation struct {
 	Expect    []Expectation `json:"expect,omitempty"`
 	Assert    string        `json:"assert,omitempty"`
 	Preserves []string      `json:"preserves,omitempty"`
+	Except    *Except       `json:"except,omitempty"`
 	Measure   *Measure      `json:"measure,omitempty"`
 	Checker   *Checker      `json:"checker,omitempty"`
 	Defer     *Deferral     `json:"defer,omitempty"`
 	Line      int           `json:"line,omitempty"`
+}
+
+// Except is what `preserves` leaves out of its comparison.
+type Except struct {
+	// Fields are paths. A key after a list stands for that key in each item.
+	Fields []string `json:"fields,omitempty"`
+	// Text holds regular expressions.
+	Text []string `json:"text,omitempty"`
 }
 
 // Expectation is a recipe: every condition set on Observe must hold.

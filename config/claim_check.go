@@ -48,6 +48,9 @@ func (c *Claim) validate(at place) {
 		for j, path := range obligation.Preserves {
 			whole.checkPath(here.key("preserves").index(j), path)
 		}
+		if obligation.Except != nil {
+			obligation.Except.check(here.key("except"), obligation.Preserves)
+		}
 	}
 }
 

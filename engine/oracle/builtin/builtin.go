@@ -55,7 +55,7 @@ func instrument(ctx context.Context, o record.Oracle, plan []config.Step, all []
 			}
 		}), err
 	case record.LanguagePreserves:
-		return func(t Twins) Readings { return preserves(o.Inputs, t, all) }, nil
+		return preservation(o, all)
 	case record.LanguageGraph:
 		var g Graph
 		err := json.Unmarshal([]byte(o.Source), &g)

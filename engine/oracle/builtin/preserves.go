@@ -1,8 +1,8 @@
 package builtin
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -32,9 +32,38 @@ func Preserved(paths []string, plan []config.Step) []string {
 	return out
 }
 
-// preserves compares one trial's twins. The other trials show what varies on
-// BASE alone, which the change cannot be blamed for.
-func preserves(paths []string, trial Twins, all []Twins) Readings {
+// Preservation is the source of a `preserves` oracle.
+type Preservation struct {
+	Paths  []string       `json:"paths"`
+	Except *config.Except `json:"except,omitempty"`
+}
+
+// preservation makes the instrument that a `preserves` oracle describes.
+func preservation(o record.Oracle, all []Twins) (func(Twins) Readings, error) {
+	if !strings.HasPrefix(o.Source, "{") {
+		return func(t Twins) Readings {
+			return preserves(o.Inputs, t, exceptions{}, func(path string) doubt { return doubt{why: firstDoubt(path, t, all)} })
+		}, nil
+	}
+	var p Preservation
+	if err := json.Unmarshal([]byte(o.Source), &p); err != nil {
+		return nil, err
+	}
+	except, err := compileExceptions(p.Except)
+	if err != nil {
+		return nil, err
+	}
+	doubts := map[string]doubt{}
+	for _, path := range o.Inputs {
+		doubts[path] = doubtOver(path, all, except)
+	}
+	return func(t Twins) Readings {
+		return preserves(o.Inputs, t, except, func(path string) doubt { return doubts[path] })
+	}, nil
+}
+
+// preserves compares one trial's twins at each path that is not in doubt.
+func preserves(paths []string, trial Twins, except exceptions, doubtOf func(path string) doubt) Readings {
 	var base, head sheet
 	for _, path := range paths {
 		before, after := base.look(trial.Base, path), head.look(trial.Head, path)
@@ -49,16 +78,16 @@ func preserves(paths []string, trial Twins, all []Twins) Readings {
 		if before.State == observe.Found {
 			expected = string(Show(before.Data)) + ", as on BASE"
 		}
-		same := sameValue(before, after)
-		switch {
+		switch d := doubtOf(path); {
 		case after.State == observe.Missing:
 			head.gap(after.Why)
 		case before.State != observe.Found && after.State != observe.Found:
 			head.gap("neither twin has a value to compare: " + after.Why)
-		case same == no && onlyNoise(path, before, after, all):
-			head.gap(path + " varies between repeats on BASE alone; name a part of it that does not")
+		case d.why != "":
+			head.gap(clip(d.why))
+			head.Remedy = cmp.Or(head.Remedy, clip(d.remedy))
 		default:
-			head.note(path, after, expected, same)
+			head.note(path, after, expected, sameValue(except.leaveOut(path, before), except.leaveOut(path, after)))
 		}
 	}
 	return Readings{base.reading(), head.reading()}
@@ -76,59 +105,4 @@ func sameValue(a, b observe.Value) truth {
 		return truthOf(a.State == b.State)
 	}
 	return equal(a.Data, b.Data)
-}
-
-func onlyNoise(path string, before, after observe.Value, all []Twins) bool {
-	noisy := map[string]bool{}
-	for _, other := range all {
-		if again := other.Base.At(path); again.State != observe.Missing && sameValue(before, again) == no {
-			differences("", before.Data, again.Data, noisy)
-		}
-	}
-	changed := map[string]bool{}
-	differences("", before.Data, after.Data, changed)
-	for place := range changed {
-		for !noisy[place] {
-			if place == "" {
-				return false
-			}
-			place = place[:strings.LastIndexByte(place, 0)]
-		}
-	}
-	return len(noisy) > 0
-}
-
-// differences marks the innermost places at which a and b differ.
-func differences(place string, a, b any, into map[string]bool) {
-	if textA, ok := a.(string); ok && place == "" {
-		dataA, errA := observe.Decode(textA)
-		dataB, errB := observe.Decode(observe.Text(b))
-		if errA == nil && errB == nil && equal(dataA, dataB) == no {
-			a, b = dataA, dataB
-		}
-	}
-	left, okLeft := members(a)
-	right, okRight := members(b)
-	if !okLeft || !okRight || !slices.Equal(slices.Sorted(maps.Keys(left)), slices.Sorted(maps.Keys(right))) {
-		if equal(a, b) == no {
-			into[place] = true
-		}
-		return
-	}
-	for key := range left {
-		differences(fmt.Sprintf("%s\x00%q", place, key), left[key], right[key], into)
-	}
-}
-
-func members(data any) (map[string]any, bool) {
-	list, ok := data.([]any)
-	if !ok {
-		object, ok := data.(map[string]any)
-		return object, ok
-	}
-	out := make(map[string]any, len(list))
-	for i, item := range list {
-		out[fmt.Sprint(i)] = item
-	}
-	return out, true
 }

@@ -67,7 +67,7 @@ func (s *sheet) reading() record.Reading {
 	slices.Sort(r.Evidence)
 	switch {
 	case s.refuted:
-		r.Outcome, r.Reason, r.Gap = record.Refuted, "", ""
+		r.Outcome, r.Reason, r.Remedy, r.Gap = record.Refuted, "", "", ""
 	case r.Reason != "" || len(r.Measurements) == 0:
 		r.Outcome, r.Grade, r.Reason = record.Unreadable, "", cmp.Or(r.Reason, "nothing was measured")
 	default:

@@ -78,7 +78,7 @@ func Start(claim record.Claim, ob record.Obligation, inventory func() []builtin.
 		return s.emit(config.RungRecipe, record.LanguageTests, "read the test runner's report: "+string(ob.Tests.Role), nil), nil
 	case len(ob.Preserves) > 0:
 		paths := builtin.Preserved(ob.Preserves, plan)
-		return s.emit(config.RungRecipe, record.LanguagePreserves, publish(paths), paths), nil
+		return s.emit(config.RungRecipe, record.LanguagePreserves, publish(builtin.Preservation{Paths: paths, Except: ob.Except}), paths), nil
 	case len(expectations) > 0:
 		return s.expect(slices.Clone(expectations)), nil
 	}
