@@ -38,6 +38,9 @@ func (p *progress) describe(e record.Entry) string {
 	case e.Fork != nil && e.Fork.Claim == "":
 		return "nothing to drive; checking that both twins boot"
 	case e.Fork != nil:
+		if e.Fork.Sample {
+			return e.Fork.Claim + ": once more, to see whether a difference between the twins is chance"
+		}
 		return fmt.Sprintf("%s: repeat %d of %d, in fresh forks", e.Fork.Claim, e.Fork.Repeat, p.repeats)
 	case e.Transition != nil && e.Transition.To == lifecycle.Ready:
 		return fmt.Sprintf("  %s  ready", e.Side)

@@ -88,6 +88,8 @@ type Fork struct {
 	Claim  string `json:"claim,omitempty"`
 	Round  int    `json:"round,omitempty"`
 	Repeat int    `json:"repeat"`
+	// Sample marks a repeat that only tests the twin diff's findings. No oracle reads it.
+	Sample bool `json:"sample,omitempty"`
 }
 
 // Blob refers to a stored artifact.

@@ -58,11 +58,11 @@ func (t *Twin) Reached(state lifecycle.State) bool {
 	return slices.ContainsFunc(t.Transitions, func(tr lifecycle.Transition) bool { return tr.To == state })
 }
 
-// TrialsOf returns the trials of the claim's round, in order.
+// TrialsOf returns the trials of the claim's round, in order, without mere samples.
 func (r *Run) TrialsOf(c Claim) []*Trial {
 	var trials []*Trial
 	for _, t := range r.Trials {
-		if t.Claim == c.ID && t.Round == c.Round {
+		if t.Claim == c.ID && t.Round == c.Round && !t.Sample {
 			trials = append(trials, t)
 		}
 	}

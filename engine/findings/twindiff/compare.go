@@ -1,6 +1,7 @@
 package twindiff
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -32,10 +33,10 @@ func (s samples) key(name string) samples {
 	})
 }
 
-// differ reports whether BASE always shows one thing, and HEAD never shows it.
+// differ reports whether BASE always shows one thing, and HEAD always another.
 func (s samples) differ(view func(any) string) bool {
-	base := apply(s.base, view)
-	return steady(base) && !slices.Contains(apply(s.head, view), base[0])
+	base, head := apply(s.base, view), apply(s.head, view)
+	return steady(base) && steady(head) && base[0] != head[0]
 }
 
 func apply[From, To any](values []From, f func(From) To) []To {
@@ -61,6 +62,8 @@ func spell(value any) string {
 type comparison struct {
 	mentions    []config.Path
 	differences []string
+	// coincidental is set if a difference is between so few values that chance could repeat it.
+	coincidental bool
 }
 
 func (c *comparison) report(at config.Path, format string, args ...any) {
@@ -113,7 +116,9 @@ func (c *comparison) objects(at config.Path, s samples) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		c.compare(child(at, config.Part{Key: key}), s.key(key))
+		if isGenerated := observe.WithoutIncidentals("", key) != key; !isGenerated {
+			c.compare(child(at, config.Part{Key: key}), s.key(key))
+		}
 	}
 }
 
@@ -139,17 +144,24 @@ func (c *comparison) pickBodyOrJSON(at config.Path, s samples, keys map[string]b
 
 func (c *comparison) scalars(at config.Path, s samples) {
 	// One repeat cannot show what varies by itself. Only a status is trusted not to.
-	if len(s.base) == 1 && (len(at.Parts) != 1 || at.Parts[0].Key != "status" && at.Parts[0].Key != "exit_code") {
+	isStatus := len(at.Parts) == 1 && (at.Parts[0].Key == "status" || at.Parts[0].Key == "exit_code")
+	if len(s.base) == 1 && !isStatus {
 		return
 	}
+	key := at.Parts[len(at.Parts)-1].Key
+	essential := s.each(func(value any) any { return observe.WithoutIncidentals(key, value) })
 	if _, isText := s.base[0].(string); isText {
-		if lost, gained := changedLines(s); len(lost)+len(gained) > 0 {
+		if lost, gained := changedLines(essential); len(lost)+len(gained) > 0 {
 			c.reportLines(at, lost, gained)
+			c.coincidental = true
 			return
 		}
 	}
-	if s.differ(spell) {
+	if s.differ(spell) && essential.differ(spell) {
 		c.reportValues(at, s)
+		_, isNumber := s.base[0].(json.Number)
+		isLarge := isNumber && min(len(spell(s.base[0])), len(spell(s.head[0]))) > 1
+		c.coincidental = c.coincidental || !isLarge
 	}
 }
 

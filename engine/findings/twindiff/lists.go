@@ -18,6 +18,7 @@ func (c *comparison) lists(at config.Path, s samples) {
 		shorter := min(len(s.base[0].([]any)), len(s.head[0].([]any)))
 		if s.differ(length) && !counted && !c.leadsToMention(child(at, config.Part{Index: shorter, IsIndex: true})) {
 			c.report(at, "has length %s on BASE and %s on HEAD", length(s.base[0]), length(s.head[0]))
+			c.coincidental = true
 		}
 		return
 	}
@@ -44,6 +45,7 @@ func (c *comparison) lists(at config.Path, s samples) {
 	case named.differ(order) && !sorted.differ(order):
 		if len(s.base) > 1 && !c.leadsToMention(at) {
 			c.report(at, "is in another order on HEAD")
+			c.coincidental = true
 		}
 		return
 	}

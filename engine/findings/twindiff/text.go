@@ -6,52 +6,60 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/engine/oracle/observe"
 )
 
-// word keeps an id, a number or a timestamp in one piece.
-var word = regexp.MustCompile(`[\pL\pN_]+(?:[-:.+][\pL\pN_]+)*`)
-
-// varying stands for a word that is not the same in every repeat.
-const varying = "…"
-
-// maxTemplates bounds the lines of BASE that each new line is tried against.
+// maxTemplates bounds the masked lines that each other line is tried against.
 const maxTemplates = 100
 
 // changedLines returns the lines that one twin always has and the other never
-// does, with varying words masked.
+// does, with varying words masked. It gives none if a twin's lines still vary.
 func changedLines(s samples) (lost, gained []string) {
 	base, head := maskedLines(s.base), maskedLines(s.head)
-	lost, gained = onlyIn(base, head), onlyIn(head, base)
-	// A word that varies on BASE may by chance hold still on HEAD.
-	for _, line := range slices.Clone(lost[:min(len(lost), maxTemplates)]) {
-		if !strings.Contains(line, varying) {
-			continue
-		}
-		if i := slices.IndexFunc(gained, func(other string) bool { return fits(line, other) }); i >= 0 {
-			gained = slices.Delete(gained, i, i+1)
-			lost = slices.DeleteFunc(lost, func(other string) bool { return other == line })
-		}
+	inAnyOrder := func(lines []string) string { return strings.Join(slices.Sorted(slices.Values(lines)), "\n") }
+	if !steady(apply(base, inAnyOrder)) || !steady(apply(head, inAnyOrder)) {
+		return nil, nil
 	}
+	lost, gained = withoutFits(onlyIn(base[0], head[0]), onlyIn(head[0], base[0]))
+	gained, lost = withoutFits(gained, lost)
 	return lost, gained
 }
 
-var wordOrMask = regexp.MustCompile(word.String() + "|" + varying)
+// withoutFits drops each template along with a line that fits it: a word that
+// varies on one twin may by chance hold still on the other.
+func withoutFits(templates, lines []string) ([]string, []string) {
+	tried := 0
+	templates = slices.DeleteFunc(templates, func(template string) bool {
+		if !strings.Contains(template, observe.Masked) || tried == maxTemplates {
+			return false
+		}
+		tried++
+		i := slices.IndexFunc(lines, func(line string) bool { return fits(template, line) })
+		if i >= 0 {
+			lines = slices.Delete(lines, i, i+1)
+		}
+		return i >= 0
+	})
+	return templates, lines
+}
+
+var wordOrMask = regexp.MustCompile(observe.Word.String() + "|" + observe.Masked)
 
 // fits reports whether line is template with words in place of its masks.
 func fits(template, line string) bool {
 	return slices.Equal(wordOrMask.Split(template, -1), wordOrMask.Split(line, -1)) &&
 		slices.EqualFunc(wordOrMask.FindAllString(template, -1), wordOrMask.FindAllString(line, -1),
-			func(want, got string) bool { return want == varying || want == got })
+			func(want, got string) bool { return want == observe.Masked || want == got })
 }
 
 // maskedLines splits each repeat's text into lines, masking the words that some repeat lacks.
 func maskedLines(texts []any) [][]string {
-	words := apply(texts, func(text any) []string { return word.FindAllString(text.(string), -1) })
+	words := apply(texts, func(text any) []string { return observe.Word.FindAllString(text.(string), -1) })
 	repeatsWith := countHolders(words)
 	return apply(texts, func(text any) []string {
-		masked := word.ReplaceAllStringFunc(text.(string), func(w string) string {
+		masked := observe.Word.ReplaceAllStringFunc(text.(string), func(w string) string {
 			if repeatsWith[w] < len(texts) {
-				return varying
+				return observe.Masked
 			}
 			return w
 		})
@@ -74,10 +82,10 @@ func countHolders(lists [][]string) map[string]int {
 	return counts
 }
 
-// onlyIn returns the lines that are in all of ours and none of theirs.
-func onlyIn(ours, theirs [][]string) []string {
-	inOurs, inTheirs := countHolders(ours), countHolders(theirs)
-	return slices.DeleteFunc(slices.Clone(ours[0]), func(line string) bool { return inOurs[line] < len(ours) || inTheirs[line] > 0 })
+// onlyIn returns the lines of ours that theirs lacks.
+func onlyIn(ours, theirs []string) []string {
+	inTheirs := countHolders([][]string{theirs})
+	return slices.DeleteFunc(slices.Clone(ours), func(line string) bool { return inTheirs[line] > 0 })
 }
 
 func (c *comparison) reportLines(at config.Path, lost, gained []string) {

@@ -19,26 +19,60 @@ const Rule = "twin-diff"
 // maxShown is how many of a step's differences its finding spells out.
 const maxShown = 5
 
+// maxSamples is how many trials it takes to rule out chance. A coin falls one way
+// on BASE and the other on HEAD once in 32 runs of three, and once in 2,048 of six.
+const maxSamples = 6
+
 // Findings returns one finding for each step on which the twins differ.
 func Findings(run *record.Run, blobs record.Blobs) []record.Finding {
 	var findings []record.Finding
 	for _, claim := range run.Claims {
-		if claim.Control != "" { // its BASE twin is of another commit
-			continue
-		}
-		mentions := mentioned(run, claim)
-		for _, step := range claim.Plan {
-			if step.Tests != nil {
-				continue
-			}
-			c := comparison{mentions: mentions}
-			c.compare(config.Path{Step: step.ID}, observed(run.TrialsOf(claim), step, blobs))
+		for i, c := range compareSteps(run, claim, blobs) {
 			if len(c.differences) > 0 {
-				findings = append(findings, record.Finding{Rule: Rule, Level: record.Notice, Path: claim.Path, Line: step.Line, Message: message(c.differences)})
+				findings = append(findings, record.Finding{Rule: Rule, Level: record.Notice, Path: claim.Path, Line: claim.Plan[i].Line, Message: message(c.differences)})
 			}
 		}
 	}
 	return findings
+}
+
+// NextSample gives the number of a further repeat of the claim that could show a
+// difference to be chance, or 0 if none is worth its time.
+func NextSample(run *record.Run, claim record.Claim, blobs record.Blobs) int {
+	n := len(samplesOf(run, claim))
+	if n < 2 || n >= maxSamples || !slices.ContainsFunc(compareSteps(run, claim, blobs), func(c comparison) bool { return c.coincidental }) {
+		return 0
+	}
+	return n + 1
+}
+
+// samplesOf returns a claim's trials, with those that no verdict reads.
+func samplesOf(run *record.Run, claim record.Claim) []*record.Trial {
+	return slices.DeleteFunc(slices.Clone(run.Trials), func(t *record.Trial) bool { return t.Claim != claim.ID || t.Round != claim.Round })
+}
+
+// compareSteps gives a comparison for each step of a claim's plan.
+func compareSteps(run *record.Run, claim record.Claim, blobs record.Blobs) []comparison {
+	if claim.Control != "" { // its BASE twin is of another commit
+		return nil
+	}
+	trials, mentions := samplesOf(run, claim), mentioned(run, claim)
+	comparisons := make([]comparison, len(claim.Plan))
+	for i, step := range claim.Plan {
+		if step.Tests != nil {
+			continue
+		}
+		c := &comparisons[i]
+		c.mentions = mentions
+		// Effects that the next step waits for are still coming, and it records them all.
+		if i+1 < len(claim.Plan) && claim.Plan[i+1].Until != nil {
+			for _, effect := range []string{"changes", "calls"} {
+				c.mentions = append(slices.Clip(c.mentions), config.Path{Step: step.ID, Parts: []config.Part{{Key: effect}}})
+			}
+		}
+		c.compare(config.Path{Step: step.ID}, observed(trials, step, blobs))
+	}
+	return comparisons
 }
 
 func message(differences []string) string {

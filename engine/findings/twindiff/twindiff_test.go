@@ -119,6 +119,12 @@ func TestFindings(t *testing.T) {
 			want: `s.stdout has "order … costs 200" on BASE and "order … costs 180" on HEAD`},
 		{name: "a new line", base: prints("took ID\n"), head: prints("debug\ntook ID\n"), want: `s.stdout has "debug" only on HEAD`},
 		{name: "still on HEAD by chance", base: prints("took ID ms"), head: prints("took 3 ms")},
+		{name: "still on BASE by chance", base: prints("took 3 ms, job 7"), head: prints("took 3 ms, job ID")},
+		{name: "a clock", base: ok(`{"at":"2026-03-01T12:00:01Z","exp":1798370720}`), head: ok(`{"at":"2026-03-01T12:00:02Z","exp":1798370721}`)},
+		{name: "durations", base: ok(`{"took_ms":3,"note":"done in 0.1 s"}`), head: ok(`{"took_ms":4,"note":"done in 0.2 s"}`)},
+		{name: "generated ids", base: prints("<Cart at 0x7f3a10> 0b9e41aa-1111-4abc-8def-aaaaaaaaaaaa"), head: prints("<Cart at 0x7f3b20> 77e1c2d0-2222-4abc-8def-bbbbbbbbbbbb")},
+		{name: "a word beside a clock", base: prints("12:00:01 paid"), head: prints("12:00:02 refused"), want: `s.stdout has "… paid" on BASE and "… refused" on HEAD`},
+		{name: "a generated key, once", once: true, base: ok(`{"session=9f86d081884c7d65":1}`), head: ok(`{"session=60303ae22b998861":1}`)},
 		{name: "a long line", base: prints(strings.Repeat("é ", 500) + "x"), head: prints(strings.Repeat("é ", 500) + "y"),
 			want: fmt.Sprintf(`s.stdout has "…%sx" on BASE and "…%[1]sy" on HEAD`, strings.Repeat("é ", 20))},
 		{name: "rows", base: inserts(""), head: inserts(`{"id":ID}`), want: "s.changes.db.orders.inserted has length 0 on BASE and 1 on HEAD"},
@@ -149,5 +155,43 @@ func TestFindings(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// A value drawn from a few is the hardest kind of chance: it can look steady on both twins.
+func TestFurtherSamplesRuleOutACoin(t *testing.T) {
+	tosses := func(n noise) record.Observation {
+		return ok([]string{`{"paper":"red"}`, `{"paper":"dark green"}`}[n.IntN(2)])(n)
+	}
+	findings := func(base, head twin, seed uint64) (found, samples int) {
+		run := runOf(base, head, 9, "", seed)
+		all := run.Trials
+		for samples = 3; ; samples++ {
+			if run.Trials = all[:samples]; twindiff.NextSample(run, run.Claims[0], blobs{}) == 0 {
+				return len(twindiff.Findings(run, blobs{})), samples
+			}
+		}
+	}
+	wrong := 0
+	for seed := range uint64(1000) {
+		found, _ := findings(tosses, tosses, seed)
+		wrong += found
+	}
+	if wrong > 2 {
+		t.Errorf("%d findings in 1,000 runs of a coin", wrong)
+	}
+	if found, samples := findings(ok(`"red"`), ok(`"green"`), 0); found != 1 || samples != 6 {
+		t.Errorf("a real change of word: %d findings after %d samples", found, samples)
+	}
+	if found, samples := findings(ok(`20`), ok(`18`), 0); found != 1 || samples != 3 {
+		t.Errorf("a real change of amount: %d findings after %d samples", found, samples)
+	}
+}
+
+func TestEffectsAreComparedWhereTheyWereWaitedFor(t *testing.T) {
+	run := runOf(charges(), charges("a"), 3, "", 0)
+	run.Claims[0].Plan = append(run.Claims[0].Plan, config.Step{ID: "wait", Until: &config.Until{}})
+	if got := twindiff.Findings(run, blobs{}); got != nil {
+		t.Errorf("a call that may yet come on BASE: %v", got)
 	}
 }
