@@ -72,7 +72,7 @@ func TestNoiseOnBaseWithdrawsAnEarlierRefutation(t *testing.T) {
 	b.want("same", failed, "")
 	b.respond(c, `{"id": 3}`, `{"id": 4}`)
 	b.assess(oracle.Options{}, c)
-	b.want("same", inconclusive, "varies between repeats on BASE")
+	b.want("same", inconclusive, "web.json.id varies between BASE's own repeats")
 }
 
 func TestGateAndCageDefeatBadCheckers(t *testing.T) {
