@@ -90,12 +90,12 @@ func (g *guests) Perform(ctx context.Context, t Trial) error {
 		}})
 	}
 	return together(sides, func(s *side) error {
-		s.Idle = g.idle
+		s.Idle, s.Meter = g.idle, g.meter
 		s.Twin.Drive()
 		s.stepTime = s.Drive(ctx, t.Plan)
 		s.Twin.Collect()
 		if s.side == lifecycle.Head {
-			s.Measure(ctx, s.Twin, g.meter)
+			s.Measure(ctx, s.Twin)
 			g.lint(ctx, s) // After coverage: what a linter runs proves nothing.
 		}
 		return nil
@@ -127,7 +127,7 @@ func (g *guests) launch(t Trial, tw Twin) *side {
 		if data, ok := t.Inputs[name]; ok {
 			return data, nil
 		}
-		return g.diff.Head.Read(name)
+		return g.diff.Head.Whole().Read(name)
 	}
 	s.Twin = twin.New(g.world, twin.Launch{
 		Side: tw.Side, Layers: tw.Layers, New: tw.New, Setup: tw.Setup, Idle: g.idle,

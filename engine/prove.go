@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -61,6 +62,7 @@ func (e *Engine) Prove(ctx context.Context, req Request) (*Result, error) {
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
+	p.remark(change.Warnings(p.diff.Unsupplied))
 	p.remark(reviewed)
 	p.remark(tests.Findings(p.broker.Run(), p.broker))
 	p.remark(twindiff.Findings(p.broker.Run(), p.broker))
@@ -87,7 +89,7 @@ func (p *proof) open(ctx context.Context, start time.Time) (err error) {
 	isolation, _ := p.provider.Isolation() // Its absence blocks the run later, with a record.
 	env := redact.New(p.req.Secrets).Bytes(p.envText)
 	p.broker, err = p.store.Create(record.Header{
-		Run: p.req.RunID, Version: p.version, Started: start, Repository: p.req.Repository, Fork: p.req.Fork,
+		Run: p.req.RunID, Version: p.version, Rules: record.ByExperiment, Started: start, Repository: p.req.Repository, Fork: p.req.Fork,
 		Base: p.diff.Base.Commit, Head: p.diff.Head.Commit, Target: p.target.Commit, PullRequest: pr,
 		Isolation: isolation, Policy: p.policy, EnvEdited: p.envEdited, Debt: p.req.Debt,
 		Env: record.Blob{SHA256: fmt.Sprintf("%x", sha256.Sum256(env)), Size: int64(len(env))},
@@ -115,12 +117,12 @@ func (p *proof) try(ctx context.Context) error {
 		p.blockOnEnv()
 		return nil
 	}
-	claims, findings, err := plan.Compile(ctx, plan.Input{Diff: p.diff, Env: p.env, Policy: p.policy, PullRequest: p.req.PullRequest, Debt: p.req.Debt})
+	claims, findings, err := plan.Compile(ctx, p.planInput())
 	if err != nil {
 		return err
 	}
 	p.remark(findings)
-	so := &progress{read: map[round]int{}, spent: map[string]bool{}}
+	so := &progress{blobs: p.broker, answers: map[string]string{}, read: map[round]int{}, spent: map[string]bool{}}
 	p.adopt(ctx, so, claims...)
 	so.bootFirst = slices.ContainsFunc(so.claims, p.mayIdleBase)
 
@@ -139,6 +141,20 @@ func (p *proof) try(ctx context.Context) error {
 	stage := &guests{proof: p, world: w, meter: coverage.NewMeter(p.diff, p.env, coverage.InGuest())}
 	defer stage.close()
 	return p.follow(ctx, budget, stage, so)
+}
+
+func (p *proof) planInput() plan.Input {
+	return plan.Input{Diff: p.diff, Env: p.env, EnvEdited: p.envEdited, Policy: p.policy, PullRequest: p.req.PullRequest, Debt: p.req.Debt}
+}
+
+// answer plans an experiment, and stores the files that it needs.
+func (p *proof) answer(ctx context.Context, q record.Question, run *record.Run) record.Claim {
+	c, files := p.planInput().Answer(ctx, q, run.Claims)
+	c.Inputs = map[string]record.Blob{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		c.Inputs[name] = p.broker.Put(record.Scope{}, name, "text/plain", files[name])
+	}
+	return c
 }
 
 // adopt records claims, or their next rounds, and schedules those that can be run.
@@ -182,6 +198,9 @@ func (p *proof) follow(ctx, budget context.Context, stage Stage, so *progress) e
 			more := slices.ContainsFunc(tasks[1:], func(t task) bool { return t.trial != nil })
 			err = p.perform(budgets[id], stage, next.trial, len(so.run.Trials)+1, more)
 			so.spent[id] = budgets[id].Err() != nil
+		case next.question != nil:
+			claims = append(claims, p.answer(ctx, *next.question, so.run))
+			so.answers[fmt.Sprint(*next.question)] = claims[0].ID
 		case next.read != nil:
 			so.read[round{next.read.ID, next.read.Round}] = len(so.run.TrialsOf(*next.read))
 			var experiment *record.Claim

@@ -44,9 +44,9 @@ func usesBrowser(c record.Claim) bool {
 
 // inputs takes files from BASE, or from HEAD where BASE has none of them.
 func (s *subject) inputs(globs []string) world.Inputs {
-	tree := s.diff.Base
+	tree := s.diff.Base.Whole()
 	if len(tree.Glob(globs)) == 0 {
-		tree = s.diff.Head
+		tree = s.diff.Head.Whole()
 	}
 	return world.Inputs{Objects: objects(tree, globs), Archive: archive(tree, tree.Glob(globs))}
 }
@@ -61,7 +61,7 @@ func objects(tree *change.Tree, globs []string) map[string]string {
 
 // needsSetup reports whether a tree's setup inputs differ from the world's.
 func (s *subject) needsSetup(tree *change.Tree) bool {
-	own := objects(tree, s.env.Setup.Inputs)
+	own := objects(tree.Whole(), s.env.Setup.Inputs)
 	return len(own) > 0 && !maps.Equal(own, s.inputs(s.env.Setup.Inputs).Objects)
 }
 

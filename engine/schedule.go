@@ -1,8 +1,12 @@
 package engine
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
+	"certus/engine/findings/twindiff"
+	"certus/engine/oracle/tests"
 	"certus/engine/record"
 	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
@@ -10,7 +14,8 @@ import (
 
 // progress is the run so far.
 type progress struct {
-	run *record.Run
+	run   *record.Run
+	blobs record.Blobs
 	// claims holds the latest round of each that has a plan, with nothing redacted.
 	claims []record.Claim
 	// bootFirst asks that the twins start once with no claim's overlay.
@@ -20,6 +25,8 @@ type progress struct {
 	// spent holds the claims whose budget ran out.
 	spent   map[string]bool
 	drafted bool
+	// answers gives the claim that was planned for each question.
+	answers map[string]string
 }
 
 // round is one version of a claim.
@@ -31,6 +38,8 @@ type round struct {
 // task is a thing to do. One of its fields is set.
 type task struct {
 	trial *trial
+	// question has an experiment planned.
+	question *record.Question
 	// read has a claim's oracles read its trials.
 	read *record.Claim
 	// draft has a model draft claims for what is still unproved.
@@ -42,6 +51,8 @@ type trial struct {
 	claim  record.Claim
 	repeat int
 	twins  []checkout
+	// sample marks a repeat that only the twin diff reads.
+	sample bool
 }
 
 // checkout is what one twin gets: a commit's tree, with the claim's overlay as another commit has it.
@@ -62,13 +73,43 @@ func schedule(p progress) []task {
 	if !anyDriven && (len(p.claims) == 0 || p.bootFirst) {
 		tasks = append(tasks, p.trial(record.Claim{}, 1))
 	}
+	var testReads []task
 	for _, c := range p.claims {
-		tasks = append(tasks, p.repeats(c)...)
+		for _, t := range p.repeats(c) {
+			if t.read != nil && c.Experiment != "" {
+				testReads = append(testReads, t)
+			} else {
+				tasks = append(tasks, t)
+			}
+		}
 	}
+	// Each experiment bears on how the others are read, so all come first.
+	if len(tasks) == 0 && len(testReads) > 0 && p.read[round{claim: p.firstOfTests()}] == 0 {
+		tasks = p.followUp()
+	}
+	tasks = append(tasks, testReads...)
 	if !p.drafted {
 		tasks = append(tasks, task{draft: true})
 	}
+	if len(tasks) == 0 {
+		return p.sample()
+	}
 	return tasks
+}
+
+// sample returns a further repeat that could show a finding of the twin diff to be chance.
+func (p progress) sample() []task {
+	if len(p.run.Trials) == 0 || !p.run.Trials[len(p.run.Trials)-1].Driven() {
+		return nil
+	}
+	for _, c := range p.claims {
+		if repeat := twindiff.NextSample(p.run, c, p.blobs); repeat > p.run.Header.Policy.Repeats && !p.spent[c.ID] {
+			next := p.trial(c, repeat)
+			next.trial.sample = true
+			return []task{next}
+		}
+	}
+	return nil
 }
 
 // repeats returns what is left of one claim. A claim of guards alone runs once,
@@ -80,16 +121,42 @@ func (p progress) repeats(c record.Claim) (tasks []task) {
 	switch {
 	case len(done) > 0 && (p.spent[c.ID] || !done[len(done)-1].Driven()):
 		wanted = len(done)
-	case onlyGuards && (read == 0 || !verdict.TwinsDiffer(c, done[0])):
+	case onlyGuards && (read == 0 || c.Experiment != "" || !verdict.TwinsDiffer(c, done[0])):
 		wanted = 1
 	}
 	for repeat := len(done) + 1; repeat <= max(wanted, 1); repeat++ {
 		tasks = append(tasks, p.trial(c, repeat))
 	}
-	if len(tasks) > 0 || read < len(done) {
+	if (len(tasks) > 0 || read < len(done)) && len(c.Obligations) > 0 {
 		tasks = append(tasks, task{read: &c})
 	}
 	return tasks
+}
+
+func (p progress) firstOfTests() string {
+	return p.claims[slices.IndexFunc(p.claims, func(c record.Claim) bool { return c.Experiment != "" })].ID
+}
+
+// maxTestTrials bounds the trials of a run's tests, whatever their reports say.
+const maxTestTrials = 100
+
+// followUp returns the first experiment that the tests so far call for, and that can still be run.
+func (p progress) followUp() []task {
+	material := tests.MaterialOf(p.run)
+	if len(material.Trials) >= maxTestTrials+p.run.Header.Policy.Repeats {
+		return nil
+	}
+	for _, q := range tests.NewStudy(material, p.blobs).Questions() {
+		id := cmp.Or(q.Claim, p.answers[fmt.Sprint(q)])
+		if id == "" {
+			return []task{{question: &q}}
+		}
+		c := p.claims[slices.IndexFunc(p.claims, func(c record.Claim) bool { return c.ID == id })]
+		if done := p.run.TrialsOf(c); !p.spent[id] && done[len(done)-1].Driven() {
+			return []task{p.trial(c, len(done)+1)}
+		}
+	}
+	return nil
 }
 
 func (p progress) trial(c record.Claim, repeat int) task {
@@ -97,5 +164,13 @@ func (p progress) trial(c record.Claim, repeat int) task {
 	if c.Control != "" {
 		base = c.Control
 	}
-	return task{trial: &trial{c, repeat, []checkout{{lifecycle.Base, base, head}, {lifecycle.Head, head, head}}}}
+	overlayFrom := head
+	if c.Experiment.TestsOn(lifecycle.Head) == lifecycle.Base {
+		overlayFrom = base
+	}
+	twins := []checkout{{lifecycle.Base, base, overlayFrom}, {lifecycle.Head, head, overlayFrom}}
+	if c.Experiment == record.TryProving {
+		twins = twins[1:]
+	}
+	return task{trial: &trial{claim: c, repeat: repeat, twins: twins}}
 }

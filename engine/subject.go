@@ -23,7 +23,8 @@ type subject struct {
 	diff   *change.Diff
 	policy config.Policy
 	// trees holds those that a twin may get, by commit.
-	trees map[string]*change.Tree
+	trees    map[string]*change.Tree
+	supplier *change.Supplier
 
 	envText []byte
 	// env is nil when envErr says why it could not be read.
@@ -72,13 +73,15 @@ func loadSubject(ctx context.Context, repo *change.Repo, req Request) (*subject,
 	if s.skipped() {
 		return nil, ErrSkipped
 	}
-	return s, nil
+	s.supplier = change.NewSupplier(target, req.Fetcher)
+	s.diff.Unsupplied, err = s.supplier.Supply(ctx, base, head)
+	return s, err
 }
 
 // load reads the tree of a commit that stands in for BASE, if one is named.
 func (s *subject) load(ctx context.Context, commit string) (err error) {
 	if commit != "" && s.trees[commit] == nil {
-		s.trees[commit], err = s.repo.Tree(ctx, commit)
+		s.trees[commit], err = s.supplier.Complete(ctx, commit, s.diff.Head)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"certus/config"
 	"certus/engine/change"
 	"certus/engine/ledger"
+	"certus/engine/plan/suite"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/machine"
@@ -58,13 +59,13 @@ func (p *proof) perform(ctx context.Context, stage Stage, t *trial, number int, 
 	if err != nil {
 		return err
 	}
-	p.broker.Append(record.Entry{Scope: record.Scope{Trial: number}, Fork: &record.Fork{Claim: c.ID, Round: c.Round, Repeat: t.repeat}})
+	p.broker.Append(record.Entry{Scope: record.Scope{Trial: number}, Fork: &record.Fork{Claim: c.ID, Round: c.Round, Repeat: t.repeat, Sample: t.sample}})
 	first := p.trees[t.twins[0].tree]
 	setup := slices.ContainsFunc(t.twins, func(tw checkout) bool { return p.needsSetup(p.trees[tw.tree]) })
 	staged := Trial{Number: number, Plan: c.Plan, Inputs: inputs, More: more}
 	for _, tw := range t.twins {
 		own := p.trees[tw.tree]
-		given := Twin{Side: tw.side, Setup: setup, Layers: layers(first, own, p.trees[tw.overlayFrom], c.Overlay, inputs)}
+		given := Twin{Side: tw.side, Setup: setup, Layers: p.layers(first, own, p.trees[tw.overlayFrom], c, inputs)}
 		if tw.side == lifecycle.Base {
 			given.New = p.newServices(own)
 		}
@@ -89,17 +90,30 @@ func (p *proof) planInputs(c record.Claim) (map[string][]byte, error) {
 }
 
 // layers gives every twin the same operations: the first twin's tree, one delta
-// (empty for that twin), the overlay and the plan's inputs.
-func layers(first, own, overlayFrom *change.Tree, overlay []string, inputs map[string][]byte) []twin.Layer {
-	changed, removed := own.Delta(first)
-	layers := []twin.Layer{{Archive: archive(first, first.Paths())}, {Remove: removed, Archive: archive(own, changed)}}
-	if len(overlay) > 0 {
-		layer := replace(overlay, overlayFrom)
+// (empty for that twin), its .git, the overlay, the runners' settings and the plan's inputs.
+func (s *subject) layers(first, own, overlayFrom *change.Tree, c record.Claim, inputs map[string][]byte) []twin.Layer {
+	changed, removed := own.Whole().Delta(first.Whole())
+	layers := []twin.Layer{
+		{Archive: archive(first, first.Whole().Paths())},
+		{Remove: removed, Archive: archive(own, changed)},
+		{Remove: []string{".git"}, Archive: own.TarGit},
+	}
+	if len(c.Overlay) > 0 {
+		layer := replace(c.Overlay, overlayFrom)
 		if own != overlayFrom {
 			// A build that compiles the other commit's tests may fail for what this one lacks.
-			layer.Undo = new(replace(overlay, own))
+			layer.Undo = new(replace(c.Overlay, own))
 		}
 		layers = append(layers, layer)
+	}
+	if len(c.Settings) > 0 {
+		settings := map[string][]byte{}
+		for _, name := range c.Settings {
+			if text := suite.Settings(s.env, name, own, overlayFrom); text != nil {
+				settings[name] = text
+			}
+		}
+		layers = append(layers, twin.Layer{Archive: machine.Files(settings)})
 	}
 	if len(inputs) > 0 {
 		layers = append(layers, twin.Layer{Archive: machine.Files(inputs)})
@@ -109,6 +123,6 @@ func layers(first, own, overlayFrom *change.Tree, overlay []string, inputs map[s
 
 // replace makes the paths as the tree has them.
 func replace(paths []string, tree *change.Tree) twin.Layer {
-	present := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !tree.Has(path) })
+	present := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !tree.Whole().Has(path) })
 	return twin.Layer{Remove: paths, Archive: archive(tree, present)}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"certus/engine/record"
@@ -13,6 +14,8 @@ import (
 type progress struct {
 	w       io.Writer
 	repeats int
+	// openEnded holds the claims that run as often as their tests call for.
+	openEnded []string
 }
 
 func (p *progress) show(e record.Entry) {
@@ -37,10 +40,14 @@ func (p *progress) describe(e record.Entry) string {
 		return fmt.Sprintf("  %s: %.80s", e.Process.Name, e.Process.Detail)
 	case e.Fork != nil && e.Fork.Claim == "":
 		return "nothing to drive; checking that both twins boot"
+	case e.Claim != nil && e.Claim.Experiment != "" && e.Claim.Experiment != record.TryChanged:
+		p.openEnded = append(p.openEnded, e.Claim.ID)
+		return ""
+	case e.Fork != nil && e.Fork.Sample:
+		return e.Fork.Claim + ": once more, to see whether a difference between the twins is chance"
+	case e.Fork != nil && slices.Contains(p.openEnded, e.Fork.Claim):
+		return fmt.Sprintf("%s: run %d, in fresh forks", e.Fork.Claim, e.Fork.Repeat)
 	case e.Fork != nil:
-		if e.Fork.Sample {
-			return e.Fork.Claim + ": once more, to see whether a difference between the twins is chance"
-		}
 		return fmt.Sprintf("%s: repeat %d of %d, in fresh forks", e.Fork.Claim, e.Fork.Repeat, p.repeats)
 	case e.Transition != nil && e.Transition.To == lifecycle.Ready:
 		return fmt.Sprintf("  %s  ready", e.Side)

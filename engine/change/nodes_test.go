@@ -36,6 +36,7 @@ var nodeCases = []struct{ path, patch, want string }{
 	{"deleted_method.py", "|class A:\n-    def g(self):\n-        b()\n|    def h(self):\n|        c()", ""},
 	{"typing.py", "|if t.TYPE_CHECKING:\n|    import a\n+    import b\n+def f(): ...", "1-3 4"},
 	{"false_typing.py", "|TYPE_CHECKING = True\n|if TYPE_CHECKING:\n|    import a\n+    import b", "4"},
+	{"abstract.py", "|class A(ABC):\n+    @abstractmethod\n+    def f(self):\n+        raise NotImplementedError\n+    def g(self):\n+        pass", "2-4 5 6"},
 	{"crlf.py", "-a = 1\n-b = 2\n-c = 3\n+a = 1\r\n+b = 5\r\n+c = 3\r", "2"},
 	{"é and space.py", "+é = 1", "1"},
 

@@ -90,7 +90,7 @@ func TestTargetThatMovedOn(t *testing.T) {
 	base := must(r.Open().MergeBase(t.Context(), "main", "topic"))
 	same(t, "merge base", base, fork)
 	before := r.Compare(base, "topic", change.Options{})
-	same(t, "nodes", before.Nodes, []record.Node{{Path: "a.py", Lines: record.Lines{First: 4, Last: 4}}})
+	same(t, "nodes", before.Nodes, []record.Node{{Path: "a.py", Lines: record.Lines{First: 4, Last: 4}, AtLoad: true}})
 
 	r.Git("rebase", "-q", "main", "topic")
 	same(t, "digest after a rebase", r.Compare(moved, "topic", change.Options{}).Digest, before.Digest)

@@ -228,3 +228,9 @@ func copyFile(w io.Writer, name string, size int64) error {
 	_, err = io.CopyN(w, f, size)
 	return err
 }
+
+// HasFolder reports whether any file lies under the path.
+func (t *Tree) HasFolder(name string) bool {
+	i, _ := slices.BinarySearch(t.paths, name+"/")
+	return i < len(t.paths) && strings.HasPrefix(t.paths[i], name+"/")
+}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"certus/config"
+	"certus/engine/drive/coverage"
 	"certus/engine/ledger"
 	"certus/engine/record"
 	"certus/sandbox/egress"
@@ -34,7 +35,8 @@ const (
 type Recorder struct {
 	// Idle names the services that both twins lack. Any step but a suite of tests
 	// may depend on them.
-	Idle []string
+	Idle  []string
+	Meter coverage.Meter
 
 	broker *ledger.Broker
 	scope  record.Scope

@@ -5,11 +5,9 @@ import (
 	"io"
 
 	"certus/config"
-	"certus/engine/drive/coverage"
 	"certus/engine/lang"
 	"certus/engine/lang/languages"
 	"certus/engine/record"
-	"certus/sandbox/machine"
 	"certus/sandbox/twin"
 	"certus/sandbox/wire"
 )
@@ -18,7 +16,7 @@ import (
 type Shell interface {
 	Exec(ctx context.Context, c twin.Command, stdout, stderr io.Writer) (wire.Exit, error)
 	WriteFiles(ctx context.Context, files map[string][]byte) error
-	ReadFiles(ctx context.Context, globs []string) ([]machine.File, error)
+	Collector
 }
 
 // RunTests performs a tests step. The runner may write to the folder scratch.
@@ -33,20 +31,25 @@ func (r *Recorder) RunTests(ctx context.Context, shell Shell, scratch string, st
 	if err == nil {
 		ran.Reports, err = r.keepFiles(ctx, shell, invocation.Reports)
 	}
+	if err == nil && step.Tests.Only != nil {
+		var covered record.Coverage
+		covered, err = r.covered(ctx, shell)
+		ran.Ran = covered.Ran
+	}
 	return ran, err
 }
 
 // Measure records what has run of the change. It records nothing for a guest that
 // is lost, which leaves every changed node unproved by this trial.
-func (r *Recorder) Measure(ctx context.Context, shell Shell, meter coverage.Meter) {
-	files, err := shell.ReadFiles(ctx, meter.Collect)
+func (r *Recorder) Measure(ctx context.Context, shell Shell) {
+	covered, err := r.covered(ctx, shell)
 	if err != nil {
 		r.NoteLoss(err)
 		return
 	}
-	contents := map[string][]byte{}
-	for _, f := range files {
-		contents[f.Path] = f.Data
-	}
-	r.append(record.Entry{Coverage: new(meter.Read(contents))})
+	r.append(record.Entry{Coverage: &covered})
+}
+
+func (r *Recorder) covered(ctx context.Context, shell Shell) (record.Coverage, error) {
+	return SettledCoverage(ctx, shell, r.Meter.Collect, r.Meter.Nodes(), r.Meter.Read)
 }

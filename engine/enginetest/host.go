@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -67,6 +68,7 @@ func (h host) perform(ctx context.Context, trial engine.Trial, tw engine.Twin) e
 	}
 	scope := record.Scope{Trial: trial.Number, Side: tw.Side}
 	recorder := drive.NewRecorder(h.Broker, scope, h.Env)
+	recorder.Meter = f.meter
 	for _, state := range []lifecycle.State{lifecycle.Ready, lifecycle.Driving} {
 		recorder.Event(lifecycle.Event{Transition: &lifecycle.Transition{To: state}})
 	}
@@ -75,13 +77,15 @@ func (h host) perform(ctx context.Context, trial engine.Trial, tw engine.Twin) e
 			return fmt.Errorf("the step %s needs a guest", step.ID)
 		}
 		o := record.Observation{Step: step.ID, Attempt: 1, Boundary: step.Boundary()}
+		start := time.Now()
 		if o.Tests, err = recorder.RunTests(ctx, f, at.Scratch+"/"+step.ID, step); err != nil {
 			return err
 		}
+		o.TookMS = time.Since(start).Milliseconds()
 		h.Broker.Append(record.Entry{Scope: scope, Observation: &o})
 	}
 	if tw.Side == lifecycle.Head {
-		recorder.Measure(ctx, f, f.meter)
+		recorder.Measure(ctx, f)
 	}
 	return nil
 }
@@ -92,6 +96,9 @@ type folder struct {
 	meter     coverage.Meter
 	variables []string
 }
+
+func (folder) Serving() bool                          { return false }
+func (folder) Patience(d time.Duration) time.Duration { return d }
 
 func (f folder) checkOut(ctx context.Context, layers []twin.Layer) error {
 	if err := errors.Join(os.Mkdir(f.at.Work, 0o755), os.Mkdir(f.at.Scratch, 0o755)); err != nil {

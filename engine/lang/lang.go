@@ -40,6 +40,8 @@ type Traits struct {
 	Tooling *regexp.Regexp
 	// TestNames and Support glob its tests, and what they lean on, whichever runners are declared.
 	TestNames, Support []string
+	// Settings globs the support that holds only a runner's settings.
+	Settings []string
 	// Idioms is nil if the static review cannot read its tests.
 	Idioms *Idioms
 }
@@ -70,6 +72,8 @@ type RunnerTraits struct {
 	Package, Warm string
 	// ByFolder says that it loads a folder's files as one.
 	ByFolder bool
+	// FixedTitles is how many of a test's titles are spelt in its source, and so never vary.
+	FixedTitles int
 	// Vague says that its report may not say which file a test is in.
 	Vague bool
 }
@@ -95,6 +99,23 @@ type Builder interface {
 type Finder interface {
 	Finds(s config.Suite, files []string) bool
 }
+
+// Tenant is a Runner that keeps settings in files which other tools share.
+type Tenant interface {
+	SharedFiles() []string
+	// Settings returns one version of such a file, with the settings of another.
+	Settings(name string, own, other []byte) []byte
+}
+
+// Linker is a Language that knows the names by which its tests reach its source.
+type Linker interface {
+	Declares(ctx context.Context, name string, text []byte) []Declaration
+	// Without edits the test files of one folder so that they load where some names are missing.
+	Without(ctx context.Context, files map[string][]byte, missing testfile.Names)
+}
+
+// Declaration is a name in source. Identity tells it from others that are spelt alike.
+type Declaration struct{ Name, Identity string }
 
 // Extension is a file's extension, in lower case and without its dot.
 func Extension(name string) string {

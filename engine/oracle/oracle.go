@@ -18,6 +18,7 @@ import (
 	"certus/engine/oracle/cage"
 	"certus/engine/oracle/model/chat"
 	"certus/engine/oracle/synth"
+	"certus/engine/oracle/tests"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/snapshot"
@@ -222,8 +223,11 @@ func ownCheckers(run *record.Run) (n int) {
 	return n
 }
 
-func (a *Assessor) job(claim record.Claim, trials []*record.Trial) cage.Job {
-	job := cage.Job{Plan: claim.Plan, CPU: a.options.CPU}
+func (a *Assessor) job(run *record.Run, claim record.Claim, trials []*record.Trial) cage.Job {
+	job := cage.Job{Claim: claim.ID, Plan: claim.Plan, CPU: a.options.CPU}
+	if claim.Experiment != "" {
+		job.Tests = tests.MaterialOf(run)
+	}
 	for _, t := range trials {
 		job.Trials = append(job.Trials, cage.Trial{Base: t.Base.Steps, Head: t.Head.Steps})
 	}

@@ -71,7 +71,7 @@ func (s *assessment) read(ctx context.Context) error {
 	if slices.ContainsFunc(tasks, func(t cage.Task) bool { return t.Oracle.Language == record.LanguagePreserves }) {
 		trials = s.trials
 	}
-	job := s.job(s.claim, trials)
+	job := s.job(s.run, s.claim, trials)
 	var executions [passes]map[string]execution
 	group, ctx := errgroup.WithContext(ctx)
 	for i, batch := range schedule(s.run.Header.Run, s.claim, tasks) {

@@ -30,7 +30,7 @@ func (a *Assessor) Recheck(ctx context.Context, run *record.Run, blobs record.Bl
 			}
 			return needsGuest
 		})
-		executions, err := a.execute(ctx, a.job(claim, trials), tasks, blobs)
+		executions, err := a.execute(ctx, a.job(run, claim, trials), tasks, blobs)
 		if err != nil {
 			return checked, skipped, err
 		}
@@ -72,7 +72,7 @@ func compare(id string, trials []*record.Trial, e execution) (agreed int, err er
 			again := placed(e.Readings[i], t, side, id)
 			switch {
 			case !ok:
-			case again.Outcome != recorded.Outcome || again.Grade != recorded.Grade || !slices.Equal(again.Cases, recorded.Cases):
+			case again.Outcome != recorded.Outcome || again.Grade != recorded.Grade || again.Doubt != recorded.Doubt || !slices.Equal(again.Cases, recorded.Cases):
 				return agreed, fmt.Errorf("%s, trial %d, %s: the ledger says %s, and its evidence reads as %s", id, t.Number, side, summary(recorded), summary(again))
 			default:
 				agreed++

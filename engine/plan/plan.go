@@ -21,6 +21,7 @@ const MaxFiles = 500
 type Input struct {
 	Diff        *change.Diff
 	Env         *config.Env
+	EnvEdited   bool
 	Policy      config.Policy
 	PullRequest record.PullRequest
 	// Debt is the repository's open debt.

@@ -137,13 +137,13 @@ obligations: [{id: adds, checker: {language: python, file: sum.py, inputs: {tota
 		{name: "debt is paid", base: edited("assert: saved.count == 1", "assert: saved.count == 1, defer: {reason: later}"), head: stands, debt: owed,
 			want: []string{"declared orders@abcdef0 [make saved shown] stored against abcdef0123", "standing orders [make saved shown] (made) (listed)"}},
 
-		{name: "tests", env: "tests: pytest", base: tested, head: moreTests, want: []string{"tests tests [tests] tests", "base_tests existing-tests [tests] (existing-tests)"}},
+		{name: "tests", env: "tests: pytest", base: tested, head: moreTests, want: []string{"tests tests [tests] tests", "base_tests existing-tests [tests] (existing-tests)", "base_tests old-tests [tests] (old-tests)"}},
 		{name: "the first test", env: "tests: pytest", head: tested, want: []string{"tests tests [tests] tests"}},
 		{name: "a comment in a test", env: "tests: pytest", base: tested, head: files{"test_a.py": "# Why.\n" + oldTest},
-			want: []string{"base_tests existing-tests [tests] (existing-tests)"}},
+			want: []string{"base_tests existing-tests [tests] (existing-tests)", "base_tests old-tests [tests] (old-tests)"}},
 		{name: "a helper alone", env: "tests: node", head: files{"test/help.js": "'use strict'\nconst a = 1\nmodule.exports = { a }\n"}},
 		{name: "a test of types alone", env: "tests: node", head: files{"test/types/a.test-d.ts": "expectType<number>(1)\n"}},
-		{name: "guards: claims", env: "tests: pytest", policy: "guards: claims", base: tested, head: moreTests, want: []string{"tests tests [tests] tests (neighbouring-tests)"}},
+		{name: "guards: claims", env: "tests: pytest", policy: "guards: claims", base: tested, head: moreTests, want: []string{"tests tests [tests] tests (neighbouring-tests)", "base_tests old-tests [tests] (old-tests)"}},
 		{name: "tests outside the frontier", env: "tests: pytest", policy: "frontier: [http]", base: tested, head: moreTests, want: []string{"tests tests [] tests>tests"}},
 		{name: "a monorepo", env: "tests: [{runner: pytest, dir: a}, {runner: pytest, dir: b}]", base: files{"a/test_a.py": oldTest}, head: files{"b/test_b.py": oldTest},
 			want: []string{"tests tests [tests_2] tests", "base_tests existing-tests [tests_1] (existing-tests-1)"}},
@@ -175,7 +175,7 @@ func TestOverlayHoldsTestsAndNoSource(t *testing.T) {
 		head: files{"app.py": "x = 1", "pkg/test/client.py": "y = 1", "tests/test_gone.py": changetest.Deleted, "tests/test_new.py": oldTest, "golden/a.txt": "a", orders: ordersYAML},
 	}.compile(t)
 	want := []string{orders, "golden/a.txt", "tests/test_gone.py", "tests/test_new.py"}
-	if len(claims) != 3 || !slices.Equal(claims[0].Overlay, want) || !slices.Equal(claims[1].Overlay, want) || claims[2].Overlay != nil {
+	if len(claims) != 4 || !slices.Equal(claims[3].Overlay, want[1:]) || !slices.Equal(claims[0].Overlay, want) || !slices.Equal(claims[1].Overlay, want) || claims[2].Overlay != nil {
 		t.Errorf("got %+v", claims)
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"certus/engine/record"
 )
 
-// fromTests returns the claim of the tests that the change adds or edits, and the guard of BASE's own.
+// fromTests returns the claim of the tests that the change adds or edits, and the guards of BASE's own.
 func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding, error) {
-	own := record.Claim{ID: "tests", Source: record.FromTests, Sentence: "The tests that this change adds or edits pass with it, and not without"}
-	guard := record.Claim{ID: "existing-tests", Source: record.BaseTests, Sentence: "The tests that pass on BASE still pass", Path: config.EnvPath}
+	own, guard := in.experiment(record.TryChanged), in.experiment(record.TryWhole)
+	own.Source = record.FromTests
 	changed := record.TestSelection{Role: record.ChangedTests, Rules: suite.Rules, Unguarded: in.Policy.Guards != "all"}
 	run := map[string]bool{}
 	selections, err := suite.Select(ctx, in.Env, in.Diff)
@@ -22,11 +22,10 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 		return nil, nil, err
 	}
 	for i, s := range in.Env.Tests {
-		sel := selections[i]
-		sel.Step = "tests"
-		id := guard.ID
+		selections[i].Step = in.stepID(i)
+		sel, id := selections[i], guard.ID
 		if len(in.Env.Tests) > 1 {
-			sel.Step, id = fmt.Sprintf("tests_%d", i+1), fmt.Sprintf("%s-%d", id, i+1)
+			id = fmt.Sprintf("%s-%d", id, i+1)
 		}
 		var files []string
 		for _, f := range sel.Files {
@@ -36,7 +35,7 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 			own.Plan = append(own.Plan, testsStep(sel.Step, s, files))
 			changed.Suites = append(changed.Suites, sel.SuiteSelection)
 		}
-		if languages.Runner(s.Runner).Traits().Vague || slices.ContainsFunc(in.Diff.Base.Paths(), func(name string) bool { return suite.Owns(s, name) }) {
+		if in.baseHas(s) {
 			guard.Plan = append(guard.Plan, testsStep(sel.Step, s, suite.GuardFiles(s, in.Diff)))
 			guard.Obligations = append(guard.Obligations, record.Obligation{
 				Obligation: config.Obligation{ID: id, Statement: fmt.Sprintf("The %s tests that pass on BASE still pass", s.Runner), Line: s.Line},
@@ -55,6 +54,9 @@ func (in Input) fromTests(ctx context.Context) ([]record.Claim, []record.Finding
 		guard.Shared = in.shared(guard)
 		claims = append(claims, guard)
 	}
+	if old := in.oldTests(selections); len(old.Plan) > 0 && slices.Contains(in.Policy.Frontier, config.Tests) {
+		claims = append(claims, old)
+	}
 	return claims, in.unrunTests(run), nil
 }
 
@@ -68,10 +70,9 @@ func (in Input) finishTests(c record.Claim, changed record.TestSelection) record
 	ob := record.Obligation{Obligation: config.Obligation{ID: "tests", Statement: "The added and edited tests pass"}, Tests: &changed}
 	if !slices.Contains(in.Policy.Frontier, config.Tests) {
 		ob.Defer = outside(config.Tests, "running them")
-		c.Plan, c.Obligations = nil, []record.Obligation{ob}
+		c.Plan, c.Overlay, c.Obligations = nil, nil, []record.Obligation{ob}
 		return c
 	}
-	c.Overlay = slices.Compact(slices.Sorted(slices.Values(append(in.overlay(in.changedPaths()), suite.Helpers(in.Env, in.Diff)...))))
 	c.Obligations = []record.Obligation{ob}
 	if changed.Unguarded && hasNeighbours(changed) {
 		// They run anyway, and a regression that was seen must not pass.

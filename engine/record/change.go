@@ -61,6 +61,8 @@ type Lines struct {
 type Node struct {
 	Path string `json:"path"`
 	Lines
+	// AtLoad says that it is in no function, and so runs when its file is imported.
+	AtLoad bool `json:"at_load,omitempty"`
 }
 
 // Coverage is what ran of the change on one twin, start-up included.

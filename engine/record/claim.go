@@ -31,9 +31,13 @@ type Claim struct {
 	Removed bool `json:"removed,omitempty"`
 	// Control is the commit that stands in for BASE, for a claim that pays debt.
 	Control string `json:"control,omitempty"`
-	// Overlay lists the paths that both twins get as HEAD has them; one that
-	// HEAD lacks is removed from both.
+	// Experiment is set for a claim that runs the repository's tests.
+	Experiment Experiment `json:"experiment,omitempty"`
+	// Overlay lists the paths that both twins get as HEAD has them, or as BASE does
+	// where the experiment says so. One that this side lacks is removed from both.
 	Overlay []string `json:"overlay,omitempty"`
+	// Settings lists the files of which they get only the test runners' part.
+	Settings []string `json:"settings,omitempty"`
 	// Shared lists the change's edits that reach BASE's twin too, for a claim with
 	// guards. With any, what that twin does is not simply what BASE did.
 	Shared []string `json:"shared,omitempty"`

@@ -48,9 +48,11 @@ type Scope struct {
 
 // Header is a ledger's first entry: what is being proved, under which rules.
 type Header struct {
-	Format  int       `json:"format"`
-	Run     string    `json:"run"`
-	Version string    `json:"version"`
+	Format  int    `json:"format"`
+	Run     string `json:"run"`
+	Version string `json:"version"`
+	// Rules is the edition by which the run is judged.
+	Rules   Edition   `json:"rules,omitempty"`
 	Started time.Time `json:"started"`
 	// Repository is host/owner/name on a forge, or a local folder.
 	Repository string `json:"repository"`

@@ -132,4 +132,6 @@ func put[V any](m *map[string]V, key string, value V) {
 }
 
 // Driven reports whether the trial got as far as its plan.
-func (t *Trial) Driven() bool { return t.Base.Reached(lifecycle.Driving) || t.Head.Reached(lifecycle.Driving) }
+func (t *Trial) Driven() bool {
+	return t.Base.Reached(lifecycle.Driving) || t.Head.Reached(lifecycle.Driving)
+}

@@ -7,7 +7,7 @@ import (
 // TestRole says what an obligation asks of a test runner's report.
 type TestRole string
 
-// The roles. The last two are guards.
+// The roles. All but the first are guards.
 const (
 	// ChangedTests asks that the tests the change adds or edits pass.
 	ChangedTests TestRole = "changed"
@@ -15,6 +15,8 @@ const (
 	NeighbourTests TestRole = "neighbours"
 	// AllTests asks that every test which passes on BASE still does.
 	AllTests TestRole = "all"
+	// OldTests asks that the change hide no test that it breaks.
+	OldTests TestRole = "old"
 )
 
 // TestSelection says which tests an obligation reads. The host works it out by
@@ -38,6 +40,12 @@ type SuiteSelection struct {
 	Modules map[string]string `json:"modules,omitempty"`
 	// Files holds the test files that the change touches.
 	Files []TestFileChange `json:"files,omitempty"`
+	// Originals holds the test files that it edits or removes, as BASE has them.
+	Originals []TestFileChange `json:"originals,omitempty"`
+	// Gone holds the names that it takes out of the source altogether.
+	Gone []string `json:"gone,omitempty"`
+	// Near holds some old test files that name the changed source.
+	Near []string `json:"near,omitempty"`
 }
 
 // TestFileChange is what a change did to the tests of one file.
@@ -57,6 +65,14 @@ type DeclaredTest struct {
 	Titles []string `json:"titles"`
 	Line   int      `json:"line"`
 	Touch  Touch    `json:"touch,omitempty"`
+	// Needs is a name that it uses, and that the other side's source lacks.
+	Needs string `json:"needs,omitempty"`
+	// Becomes holds the titles of the test that an original was rewritten as.
+	Becomes []string `json:"becomes,omitempty"`
+	// Restated counts the rows of an original's table that keep their inputs and are
+	// otherwise edited, and Dropped those whose inputs are gone.
+	Restated int `json:"restated,omitempty"`
+	Dropped  int `json:"dropped,omitempty"`
 }
 
 // Touch is how far a change reaches into a test.
@@ -80,6 +96,8 @@ type TestRun struct {
 	Stderr   Blob `json:"stderr"`
 	// Reports holds the runner's structured reports, by name.
 	Reports map[string]Blob `json:"reports,omitempty"`
+	// Ran indexes the changed nodes that had run by its end, for a step with chosen tests.
+	Ran []int `json:"ran,omitempty"`
 	// Idle names the optional services that started on neither twin.
 	Idle []string `json:"idle,omitempty"`
 }

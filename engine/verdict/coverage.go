@@ -29,10 +29,11 @@ func (j *judge) checkCoverage() {
 		claims[c.ID] = c
 	}
 	for _, t := range j.run.Trials {
-		if t.Head.Coverage == nil {
+		c := claims[t.Claim]
+		onlyAnswers := c.Experiment != "" && (len(c.Obligations) == 0 || c.Experiment == record.TryOld)
+		if t.Head.Coverage == nil || onlyAnswers {
 			continue
 		}
-		c := claims[t.Claim]
 		counts := t.Head.Reached(lifecycle.Ready) && (t.Claim == "" || t.Round == c.Round && j.heldOnHead(c, t))
 		for _, node := range t.Head.Coverage.Ran {
 			anywhere[node], counted[node] = true, counted[node] || counts

@@ -62,7 +62,7 @@ func (j *judge) noControl(status record.Status) []string {
 	})
 	// Where an obligation is still open, that is the thing to mend.
 	if excused != nil || !j.run.Header.Policy.RequireNegativeControl || status == record.Failed ||
-		status == record.Inconclusive && j.first(func(it *item) bool { return it.cause == vacuous }) == nil {
+		status == record.Inconclusive && j.first(func(it *item) bool { return it.cause == vacuous || it.cause == unproving }) == nil {
 		return nil
 	}
 	return []string{"negative control not demonstrated: add an obligation or a test that fails on BASE, or a policy rule that expects no change in behaviour"}

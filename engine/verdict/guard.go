@@ -28,7 +28,10 @@ type guard struct {
 
 // readGuard takes no guard as already broken on the word of a twin that the change altered.
 func (j *judge) readGuard(it *item) guard {
-	g := j.weigh(it)
+	g, settled := j.weighTests(it)
+	if !settled {
+		g = j.weigh(it)
+	}
 	excused := it.is(record.ObligationDischarged) && (g.result == record.GuardStale || g.result == record.GuardUnread)
 	if excused && len(it.claim.Shared) > 0 && it.Head != nil && it.Head.Outcome != record.Satisfied {
 		return unchecked(it, fmt.Sprintf("it holds on neither twin, and both have the change's %s, so it may have held before", list(it.claim.Shared)))

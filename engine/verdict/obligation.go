@@ -17,11 +17,14 @@ const (
 	refuted cause = iota
 	invalid
 	asymmetric
+	weakened
+	lacking
 	unsteady
 	refused
 	missing
 	draftRefuted
 	vacuous
+	unproving
 	unexecuted
 	lowGrade
 	none
@@ -102,6 +105,8 @@ func (j *judge) readTrials(it *item, trials []*record.Trial) {
 	}
 	if j.asymmetry != "" {
 		it.inconclusive(asymmetric, j.asymmetry)
+	} else if it.heedDoubt() {
+		return
 	} else if why := j.shortfall(it, trials); why != "" {
 		it.inconclusive(missing, "evidence missing: "+why)
 		if len(trials) == 0 && j.run.BootFailure == nil {

@@ -2,7 +2,7 @@
 // in, and the same verdict always comes out. docs/verdicts.md gives the rules.
 //
 // A stored run must keep verifying, so a change to what these rules decide needs
-// a new ledger format, with the old rules kept for the old one. Wording is free.
+// a new record.Edition, with the old rules kept for the old one. Wording is free.
 package verdict
 
 import (
@@ -93,6 +93,7 @@ func judgeAll(run *record.Run, rulings []record.Ruling) *judge {
 	}
 	j.checkCoverage()
 	for _, it := range j.items {
+		checkProvingTests(it)
 		j.checkGrade(it)
 	}
 	j.applyDeferrals()
@@ -135,7 +136,7 @@ func (j *judge) readOwn(own []*item) {
 		}
 		j.read(it)
 		// With no gap and no disagreement, one BASE reading speaks for them all.
-		if spokenFor && it.claim.Source == record.FromTests && it.is(record.ObligationDischarged) && it.Base.Outcome == record.Satisfied {
+		if spokenFor && it.claim.Source == record.FromTests && it.is(record.ObligationDischarged) && (it.Base.Outcome == record.Satisfied || it.unproven()) {
 			it.Guard = true
 			j.guards = append(j.guards, guard{it, record.GuardHeld, ""})
 		}

@@ -90,7 +90,17 @@ func (j *judge) trouble(v record.Verdict) (headline, next string) {
 		return "The evidence contradicts the claim. " + about, "Mend the code, or the claim if that is what is wrong."
 	case invalid:
 		return "A claim file is invalid, so it was not run.", fmt.Sprintf("Correct %s. `certus lint` checks it without booting anything.", it.Path)
+	case weakened:
+		return "This change breaks an old test, and hides that. " + about,
+			fmt.Sprintf("Mend the code. If the new behaviour is meant, keep the test's name and have it expect that, so that it fails on BASE. If the test was wrong, a reviewer can waive %s.", it.ID)
+	case lacking:
+		return "Part of the checkout is missing, which is not this change's fault. " + about, "Read the not-supplied finding, make that part available, and run again."
+	case unproving:
+		return "The tests do not show what the change does. " + about, "Add a test that calls the changed code and checks its answer. Searching the source, or checking a mock, proves nothing."
 	case unsteady:
+		if it.claim.Experiment != "" {
+			return "The runs of a test disagree. " + about, "Find what it depends on: the clock, chance, a race, or what another test leaves behind. That may be in the changed code."
+		}
 		return fmt.Sprintf("The repeats of %s disagreed: %s", it.ID, sentence(it.Reason)),
 			"Take the clock, randomness or race out of the proof; `until` waits for an effect that comes late."
 	case refused:

@@ -51,6 +51,9 @@ func NewMeter(diff *change.Diff, env *config.Env, at probe.Layout) Meter {
 	return Meter{b.Kit, diff, env, at}
 }
 
+// Nodes is how many changed nodes there are to run.
+func (m Meter) Nodes() int { return len(m.diff.Nodes) }
+
 func isLine(site outline.Site) bool { return site.Kind == outline.Line }
 
 // Read returns what ran, given the files that Collect matched on HEAD.

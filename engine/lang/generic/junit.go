@@ -22,7 +22,7 @@ type JUnit struct{}
 
 // Traits implements lang.Runner.
 func (JUnit) Traits() lang.RunnerTraits {
-	return lang.RunnerTraits{Name: config.JUnit, Vague: true, Match: []string{"{test,spec}/**", "**/tests/**", "**/src/test/**", "**/*_{test,spec}.*", "**/*.bats"}}
+	return lang.RunnerTraits{Name: config.JUnit, Vague: true, FixedTitles: 1, Match: []string{"{test,spec}/**", "**/tests/**", "**/src/test/**", "**/*_{test,spec}.*", "**/*.bats"}}
 }
 
 // Script removes the reports first, so that one in the checkout is never read.

@@ -20,7 +20,7 @@ type goTest struct{}
 
 func (goTest) Traits() lang.RunnerTraits {
 	return lang.RunnerTraits{
-		Name: config.GoTest, Match: []string{"**/*_test.go"}, ByFolder: true, Package: "golang-go",
+		Name: config.GoTest, Match: []string{"**/*_test.go"}, ByFolder: true, FixedTitles: 1, Package: "golang-go",
 		// Since Go 1.20 the standard library is compiled on first use, as the module's dependencies always were.
 		Warm: `printf 'package warm\nimport (_ "encoding/csv"; _ "encoding/json"; _ "net"; _ "os/exec"; _ "text/template"; "testing")\nfunc TestWarm(*testing.T) {}\n' >warm_test.go && ` +
 			`go test -json -vet=off warm_test.go; cd "$suite" && ` +

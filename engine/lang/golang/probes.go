@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"go/parser"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"certus/config/shell"
+	"certus/engine/lang"
 	"certus/engine/lang/outline"
 	"certus/engine/lang/probe"
 )
@@ -70,33 +70,24 @@ func probed(s probe.Source, helper string) []byte {
 	if err != nil {
 		return s.Text
 	}
-	type insertion struct {
-		at   int
-		text string
-	}
-	insertions := []insertion{{files.File(clause.Pos()).Offset(clause.Name.End()), fmt.Sprintf("; import %s %q", goPackage, helper)}}
+	var edits []lang.Edit
+	insert := func(at int, text string) { edits = append(edits, lang.Edit{Start: at, End: at, Text: text}) }
+	insert(files.File(clause.Pos()).Offset(clause.Name.End()), fmt.Sprintf("; import %s %q", goPackage, helper))
 	var onLoad strings.Builder
 	for i, site := range s.Sites {
 		mark := fmt.Sprintf("%s.Hits[%d] = %q;", goPackage, s.FirstNode+i, probe.Hit)
 		switch site.Kind {
 		case outline.Statement, outline.Body:
-			insertions = append(insertions, insertion{site.Start, mark})
+			insert(site.Start, mark)
 		case outline.ElseIf:
-			insertions = append(insertions, insertion{site.Start, "{" + mark}, insertion{site.End, "}"})
+			insert(site.Start, "{"+mark)
+			insert(site.End, "}")
 		case outline.Load:
 			onLoad.WriteString(mark)
 		}
 	}
 	if onLoad.Len() > 0 {
-		insertions = append(insertions, insertion{len(s.Text), "\nfunc init() {" + onLoad.String() + "}\n"})
+		insert(len(s.Text), "\nfunc init() {"+onLoad.String()+"}\n")
 	}
-	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
-
-	var text []byte
-	done := 0
-	for _, in := range insertions {
-		text = append(append(text, s.Text[done:in.at]...), in.text...)
-		done = in.at
-	}
-	return append(text, s.Text[done:]...)
+	return lang.Apply(s.Text, edits)
 }

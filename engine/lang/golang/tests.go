@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"context"
 	"go/ast"
 	"go/parser"
@@ -39,7 +40,8 @@ func (Language) Tests(_ context.Context, f *testfile.File, text []byte) bool {
 				if strings.HasPrefix(name, "Example") {
 					mode = scanner.ScanComments // its expected output is one
 				}
-				add(testfile.Test, decl.Name.End(), decl.End(), mode).Title = name
+				p := add(testfile.Test, decl.Name.End(), decl.End(), mode)
+				p.Title, p.Rows = name, rowsIn(decl)
 			default:
 				add(testfile.Definition, decl.Pos(), decl.End(), 0).Names = append(receiver(decl), name)
 			}
@@ -79,7 +81,7 @@ func bind(p *testfile.Piece, spec ast.Spec) {
 		if _, isCall := spec.Values[0].(*ast.CallExpr); isCall && p.Names[0] == "_" {
 			p.Kind = testfile.Setup
 		} else if _, isLiteral := spec.Values[0].(*ast.CompositeLit); isLiteral {
-			p.Kind = testfile.Table
+			p.Kind, p.Rows = testfile.Table, rowsIn(spec)
 		}
 		if p.Names[0] == "_" {
 			p.Names = nil
@@ -96,10 +98,9 @@ func scan(p *testfile.Piece, text []byte, mode scanner.Mode) {
 			return
 		case token.SEMICOLON, token.COMMA:
 		case token.IDENT:
-			p.Uses[literal] = true
-			p.Write(literal)
+			p.Use(literal)
 		default:
-			p.Write(tok.String() + literal)
+			p.Write(cmp.Or(literal, tok.String()))
 		}
 	}
 }

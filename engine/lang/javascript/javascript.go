@@ -32,7 +32,8 @@ var traits = lang.Traits{
 	Script:    regexp.MustCompile(`^#!.*\bnode(js)?\b`),
 	Tooling:   regexp.MustCompile(`^((eslint|prettier|stylelint|commitlint)\.config|\.(eslint|prettier|stylelint)rc)\.[cm]?[jt]s$`),
 	TestNames: []string{"**/*.{test,spec,test-d,tst}." + script},
-	Support:   []string{"**/{__tests__,__mocks__,__snapshots__,__fixtures__}/**", "{jest,vitest}.{config,setup,workspace}.*", "**/setupTests." + script},
+	Support:   []string{"**/{__tests__,__mocks__,__snapshots__,__fixtures__}/**", "{jest,vitest}.setup.*", "**/setupTests." + script},
+	Settings:  []string{"**/{jest,vitest}.{config,workspace}.*"},
 	Idioms: &lang.Idioms{
 		Declaration: regexp.MustCompile(`^\s*(?:await )?(?:t\.)?[xf]?(?:it|test)(?:\.(?:only|skip|concurrent|serial|failing))?\(\s*(?:"((?:[^"\\]|\\.)+)"|'((?:[^'\\]|\\.)+)'|` + "`([^`]+)`)"),
 		Assertion:   regexp.MustCompile(`^(?:await )?(?:assert\b|expect\(|t\.assert\.)`),

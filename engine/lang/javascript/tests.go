@@ -122,6 +122,9 @@ func (w *walker) search(p *testfile.Piece, n *syntax.Node, at setting) {
 			w.Pieces = w.Pieces[:first]
 			p.Take(n)
 		}
+	case n.Kind == "array" && !declaresTests.MatchString(n.Text):
+		p.Take(n)
+		p.FindRows(n)
 	default:
 		for _, child := range n.Code() {
 			inner := at
@@ -162,6 +165,7 @@ func (w *walker) declaration(call *syntax.Node, at setting) bool {
 	code := testfile.Loose()
 	code.Absorb(at.around)
 	code.Take(callee)
+	code.FindRows(callee)
 	for i, arg := range args {
 		if (i > 0 || title == "*") && (i != body || !isGroup) {
 			code.Take(arg)

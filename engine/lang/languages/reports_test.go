@@ -360,7 +360,7 @@ func (tc toolchain) testRetries(t *testing.T) {
 const failOnce = (tries = 0) => () => { if (!tries++) deep() };
 test('passed', () => {});
 test('wavered', failOnce());
-fails('meant to fail, and so passed', () => deep());
+fails('meant to fail, and so skipped', () => deep());
 describe('hook', () => { beforeEach(failOnce()); test('wavered', () => {}) });
 `
 	tc.run(t, tc.project(sources{"loaded.test.js": start}), step).wantOutcomes(t, 4)

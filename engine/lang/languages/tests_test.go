@@ -31,7 +31,7 @@ func check(t *testing.T, name, text string, edits []edit) {
 			t.Fatalf("%q is not in the file", e.from)
 		}
 		after := Tests(t.Context(), name, []byte(strings.ReplaceAll(text, e.from, e.to)))
-		if got := spell(testfile.Compare([]testfile.Versions{{Before: Tests(t.Context(), name, []byte(text)), After: after}})); got != e.want || len(after.Pieces) == 1 {
+		if got := spell(testfile.Compare([]testfile.Versions{{Before: Tests(t.Context(), name, []byte(text)), After: after}}, nil)); got != e.want || len(after.Pieces) == 1 {
 			t.Errorf("%q → %q\n got: %s\nwant: %s", e.from, e.to, got, e.want)
 		}
 	}
@@ -158,7 +158,7 @@ class CalcTest {
 func TestAMovedTestIsNotNew(t *testing.T) {
 	parse := func(name, text string) *testfile.File { return Tests(t.Context(), name, []byte(text)) }
 	const moved = "def test_moved(): assert 1\n"
-	got := spell(testfile.Compare([]testfile.Versions{{Before: parse("test_a.py", moved)}, {After: parse("test_b.py", moved+"def test_new(): pass\n")}}))
+	got := spell(testfile.Compare([]testfile.Versions{{Before: parse("test_a.py", moved)}, {After: parse("test_b.py", moved+"def test_new(): pass\n")}}, nil))
 	if want := "test_moved:affected test_new:edited"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -171,7 +171,7 @@ func TestWhatCannotBeParsedIsUnplaced(t *testing.T) {
 		"too deep":     "x = " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
 		"too large":    strings.Repeat("\n", MaxParsedBytes+1),
 	} {
-		if f := testfile.Compare([]testfile.Versions{{Before: before, After: Tests(t.Context(), "test_a.py", []byte(text))}})[0]; f.Rest != record.Unplaced || f.Tests != nil {
+		if f := testfile.Compare([]testfile.Versions{{Before: before, After: Tests(t.Context(), "test_a.py", []byte(text))}}, nil)[0]; f.Rest != record.Unplaced || f.Tests != nil {
 			t.Errorf("%s: got %+v", name, f)
 		}
 	}
@@ -186,10 +186,55 @@ func FuzzCompare(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, after string) {
 		for _, name := range []string{"test_a.py", "a.test.ts", "a_test.go", "a.sh"} {
 			of := func(text string) *testfile.File { return Tests(t.Context(), name, []byte(text)) }
-			testfile.Compare([]testfile.Versions{{Before: of(before), After: of(after)}})
-			if reached := spell(testfile.Compare([]testfile.Versions{{Before: of(after), After: of(after)}})); reached != "" {
+			testfile.Compare([]testfile.Versions{{Before: of(before), After: of(after)}}, nil)
+			if reached := spell(testfile.Compare([]testfile.Versions{{Before: of(after), After: of(after)}}, nil)); reached != "" {
 				t.Errorf("%s: no change reaches %s", name, reached)
 			}
 		}
 	})
+}
+
+func TestAnOldTestIsKnownUnderANewName(t *testing.T) {
+	for _, c := range []struct{ before, after, becomes, needs string }{
+		{"assert fee(3) == 6", "assert fee(3) == 9", "test_b", ""},
+		{"with raises(E): fee(-1)", "assert fee(-1) == 0", "test_b", ""},
+		{"assert fee(days) == 6", "assert fee(days) == 9", "test_b", ""},
+		{"assert fee(3) == 6", "assert fee(100) == 50", "", ""},
+		{"assert label(user('a')) == 'A'", "assert fee(user('a')) == 0", "", ""},
+		{"days = 3; assert fee(days) == 6", "days = 100; assert fee(days) == 50", "", ""},
+		{"days = 100; assert fee(days) == days * 2", "days = 100; assert fee(days) == 50", "test_b", ""},
+		{"assert legacy(1)", "pass", "", "legacy"},
+		{"assert note() == 'a legacy fee'", "pass", "", ""},
+		{"assert note() == 'OLD_RATE is set'", "pass", "", "OLD_RATE"},
+	} {
+		of := func(name, body string) *testfile.File {
+			return Tests(t.Context(), "test_a.py", []byte("def "+name+"():\n    "+body+"\n"))
+		}
+		versions := []testfile.Versions{{Before: of("test_a", c.before), After: of("test_b", c.after)}}
+		got := testfile.Originals(versions, testfile.Names{"legacy": true, "OLD_RATE": true})[0].Tests[0]
+		if strings.Join(got.Becomes, "") != c.becomes || got.Needs != c.needs {
+			t.Errorf("%q, then %q: got %+v", c.before, c.after, got)
+		}
+	}
+}
+
+func TestRowsAreKnownByTheirInputs(t *testing.T) {
+	files := map[string]string{
+		"test_a.py": "@pytest.mark.parametrize('d, f', [(3, 6), (ROW)])\ndef test_a(d, f): assert fee(d) == f\n",
+		"test_b.py": "CASES = [(3, 6), (ROW)]\ndef test_a():\n    for d, f in CASES: assert fee(d) == f\n",
+		"a.test.js": "test.each([[3, 6], [ROW]])('fee %i', (d, f) => expect(fee(d)).toBe(f));",
+		"b.test.js": "for (const [d, f] of [[3, 6], [ROW]]) { test(`fee ${d}`, () => assert.equal(fee(d), f)); }",
+		"a_test.go": "package a\nfunc TestA(t *testing.T) { for _, c := range []struct{ name string; d, f int }{{\"x\", 3, 6}, {\"ROW\", ROW}} { check(c) } }",
+	}
+	for name, text := range files {
+		for row, want := range map[string][2]int{"100, 200": {0, 0}, "100, 50": {1, 0}, "7, 200": {0, 1}, "100, 1, 50": {1, 0}} {
+			of := func(row string) *testfile.File {
+				return Tests(t.Context(), name, []byte(strings.ReplaceAll(text, "ROW", row)))
+			}
+			got := testfile.Originals([]testfile.Versions{{Before: of("100, 200"), After: of(row)}}, nil)[0].Tests[0]
+			if [2]int{got.Restated, got.Dropped} != want {
+				t.Errorf("%s with (%s): %d restated and %d dropped, want %v", name, row, got.Restated, got.Dropped, want)
+			}
+		}
+	}
 }

@@ -27,6 +27,7 @@ func Changed(old, now *Outline, file record.ChangedFile) ([]record.Node, []Site)
 	for i, u := range units {
 		first := now.lineOf(u.start)
 		nodes[i] = record.Node{Path: file.Path, Lines: record.Lines{First: first + 1, Last: max(first, lastLines[u]) + 1}}
+		nodes[i].AtLoad = u.function() == nil && u.Site.Kind != Line
 		sites[i] = u.Site
 	}
 	return nodes, sites

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"math"
 	"strings"
 
 	"certus/config"
@@ -15,7 +16,7 @@ type pytest struct{}
 func (pytest) Traits() lang.RunnerTraits {
 	return lang.RunnerTraits{
 		Name: config.Pytest, Match: []string{"**/{test,tests}_*.py", "**/*_{test,tests}.py", "**/tests.py", "test.py"},
-		Package: "python3-pytest", Warm: `echo 'def test_warm(): pass' >test_warm.py && python3 -m pytest`,
+		FixedTitles: math.MaxInt, Package: "python3-pytest", Warm: `echo 'def test_warm(): pass' >test_warm.py && python3 -m pytest`,
 	}
 }
 

@@ -22,7 +22,8 @@ var traits = lang.Traits{
 	Comments:  outline.Comments{Line: "#"}.For("py pyw wsgi"),
 	Script:    regexp.MustCompile(`^#!.*\b(python|pypy|uv run)`),
 	TestNames: []string{"**/test_*.py", "**/*_test.py"},
-	Support:   []string{"**/conftest.py", "pytest.ini"},
+	Support:   []string{"**/conftest.py"},
+	Settings:  []string{"**/{pytest,.pytest}.{ini,toml}"},
 	Idioms: &lang.Idioms{
 		Declaration: regexp.MustCompile(`^\s*(?:async )?def (test\w*)\(`),
 		Assertion:   regexp.MustCompile(`^(?:await )?(?:assert\b|self\.assert\w+\(|with (?:pytest\.(?:raises|warns)|self\.assert\w+)\(|expect\()`),

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -21,6 +22,8 @@ type statements struct {
 	*outline.Outline
 	// typeCheckingIsFalse holds unless the file binds that name itself.
 	typeCheckingIsFalse bool
+	// unimplemented holds the methods that are only there to be overridden.
+	unimplemented map[*syntax.Node]bool
 }
 
 // Statements implements lang.Language.
@@ -29,7 +32,7 @@ func (Language) Statements(ctx context.Context, _ string, text []byte) *outline.
 	if root == nil || root.Kind != "module" {
 		return nil
 	}
-	p := statements{outline.New(text), !typeCheckingSet.Match(text)}
+	p := statements{outline.New(text), !typeCheckingSet.Match(text), map[*syntax.Node]bool{}}
 	p.block(root, nil)
 	return p.Outline
 }
@@ -81,6 +84,8 @@ func (p statements) walk(s *syntax.Node, owner *outline.Unit) {
 	switch s.Kind {
 	case "ERROR":
 		owner = p.Unparsed(s, owner)
+	case "class_definition":
+		p.findUnimplemented(s)
 	case "block":
 		p.block(s, owner)
 		return
@@ -101,6 +106,8 @@ func (p statements) walk(s *syntax.Node, owner *outline.Unit) {
 			site, isBlock = entryOf(c)
 		}
 		switch {
+		case isBlock && p.unimplemented[s]:
+			p.Flatten(c, owner)
 		case isBlock && s.Kind == "function_definition":
 			f := p.Add(outline.Function, site, s.Start, owner)
 			f.Name = s.Child("name").Source()
@@ -111,6 +118,24 @@ func (p statements) walk(s *syntax.Node, owner *outline.Unit) {
 			p.walk(c, owner)
 		}
 	})
+}
+
+var (
+	protocol    = regexp.MustCompile(`\bProtocol\b`)
+	abstract    = regexp.MustCompile(`^@(\w+\.)?(abstract\w+|overload)$`)
+	placeholder = regexp.MustCompile(`(?s)^(pass|raise NotImplementedError(\([^()]*\))?)$`)
+)
+
+// findUnimplemented notes a class's abstract methods, or a protocol's, that have a placeholder for a body.
+func (p statements) findUnimplemented(class *syntax.Node) {
+	for _, member := range class.In("body").Parts() {
+		method := cmp.Or(member.In("definition"), member)
+		isAbstract := slices.ContainsFunc(member.Parts(), func(n *syntax.Node) bool { return abstract.MatchString(strings.TrimSpace(n.Text)) })
+		works := slices.ContainsFunc(method.In("body").Parts(), func(n *syntax.Node) bool { return !p.isInert(n) && !placeholder.MatchString(n.Text) })
+		if method.Kind == "function_definition" && !works && (isAbstract || protocol.MatchString(class.In("superclasses").Source())) {
+			p.unimplemented[method] = true
+		}
+	}
 }
 
 // isForTypeCheckers recognises `if TYPE_CHECKING:`, whose block can never run.

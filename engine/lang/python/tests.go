@@ -86,6 +86,11 @@ func (w *walker) decorators(whole *syntax.Node) *testfile.Piece {
 		if n.Kind == "decorator" {
 			p.Take(n)
 		}
+		if call := n.Child("call"); n.Kind == "decorator" && call != nil && strings.HasSuffix(call.In("function").Source(), "parametrize") {
+			if args := call.In("arguments").Parts(); len(args) > 1 {
+				p.FindRows(args[1])
+			}
+		}
 	}
 	return p
 }
@@ -164,7 +169,8 @@ func (w *walker) imports(n *syntax.Node, scope []string) {
 			continue
 		}
 		p := w.Add(testfile.Definition, scope, int(n.Line))
-		p.Write(module.Source() + " " + imported.Source())
+		p.Write(module.Source())
+		p.Write(strings.ReplaceAll(imported.Source(), " ", ":"))
 		if alias := imported.In("alias"); alias != nil {
 			imported = alias
 		}
@@ -187,5 +193,6 @@ func (w *walker) assignment(n *syntax.Node, scope []string) {
 		p.Kind, p.Names = testfile.Setup, nil
 	case right != nil && slices.Contains([]string{"list", "tuple", "dictionary", "set"}, right.Kind):
 		p.Kind = testfile.Table
+		p.FindRows(right)
 	}
 }

@@ -14,7 +14,8 @@ type Versions struct{ Before, After *File }
 
 // Compare says how far a change reaches into each test of the files that remain.
 // It takes them together, since a test that moves between files is not a new one.
-func Compare(files []Versions) []record.TestFileChange {
+// Fresh holds the names that BASE's source lacks.
+func Compare(files []Versions, fresh Names) []record.TestFileChange {
 	added, dropped := make([][]*Piece, len(files)), make([][]*Piece, len(files))
 	movable := map[string][]*Piece{}
 	for i, f := range files {
@@ -33,7 +34,7 @@ func Compare(files []Versions) []record.TestFileChange {
 	var changes []record.TestFileChange
 	for i, f := range files {
 		if f.After != nil {
-			changes = append(changes, f.touches(added[i], dropped[i], moved))
+			changes = append(changes, f.touches(added[i], dropped[i], moved, fresh))
 		}
 	}
 	return changes
@@ -61,8 +62,9 @@ func subtract(a, b *File) []*Piece {
 	})
 }
 
-func (v Versions) touches(added, dropped []*Piece, moved map[*Piece]bool) record.TestFileChange {
+func (v Versions) touches(added, dropped []*Piece, moved map[*Piece]bool, fresh Names) record.TestFileChange {
 	f := v.After
+	needs := f.needs(fresh, false)
 	isNew := map[*Piece]bool{}
 	for _, p := range added {
 		isNew[p] = true
@@ -74,7 +76,7 @@ func (v Versions) touches(added, dropped []*Piece, moved map[*Piece]bool) record
 		if p.Kind != Test {
 			continue
 		}
-		t := record.DeclaredTest{Titles: p.titles(), Line: p.Line}
+		t := record.DeclaredTest{Titles: p.titles(), Line: p.Line, Needs: needs[p]}
 		switch {
 		case isNew[p] && v.Before != nil && v.Before.opaque:
 			t.Touch = record.Unplaced

@@ -32,7 +32,10 @@ func (p *Piece) Token(n *syntax.Node) bool {
 		text = `"`
 	case n.Kind == "string_start":
 		text = strings.TrimRight(text, `"'`)
-	case strings.HasSuffix(n.Kind, "identifier"), n.Kind == "string_content" && len(text) < 100:
+	case strings.HasSuffix(n.Kind, "identifier"):
+		p.Use(text)
+		return true
+	case n.Kind == "string_content" && len(text) < 100:
 		p.Uses[text] = true // pytest names fixtures in strings too
 	}
 	p.Write(text)

@@ -42,24 +42,46 @@ type Piece struct {
 	Names []string
 	Line  int
 	Uses  map[string]bool
-	code  hash.Hash
+	// Rows holds the cases that it lists, if it is a table or has one.
+	Rows   []Row
+	digest hash.Hash
+	// tokens is its own code, and parts what it absorbed.
+	tokens []token
+	parts  []*Piece
+}
+
+type token struct {
+	text   string
+	isName bool
 }
 
 // Add appends an empty piece.
 func (f *File) Add(k Kind, scope []string, line int) *Piece {
-	p := &Piece{Kind: k, Scope: scope, Line: line, Uses: map[string]bool{}, code: sha256.New()}
+	p := &Piece{Kind: k, Scope: scope, Line: line, Uses: map[string]bool{}, digest: sha256.New()}
 	f.Pieces = append(f.Pieces, p)
 	return p
 }
 
 // Write adds a token to the piece's code.
-func (p *Piece) Write(token string) { p.code.Write(append([]byte(token), 0)) }
+func (p *Piece) Write(text string) { p.write(token{text: text}) }
 
-func (p *Piece) sum() string { return string(p.code.Sum(nil)) }
+// Use adds a token that is a name.
+func (p *Piece) Use(name string) {
+	p.Uses[name] = true
+	p.write(token{name, true})
+}
+
+func (p *Piece) write(t token) {
+	p.digest.Write(append([]byte(t.text), 0))
+	p.tokens = append(p.tokens, t)
+}
+
+func (p *Piece) sum() string { return string(p.digest.Sum(nil)) }
 
 // Absorb makes other's code part of p's.
 func (p *Piece) Absorb(other *Piece) {
-	p.Write(other.sum())
+	p.digest.Write([]byte(other.sum()))
+	p.parts = append(p.parts, other)
 	for name := range other.Uses {
 		p.Uses[name] = true
 	}

@@ -17,6 +17,7 @@ import (
 	"certus/config"
 	"certus/engine/oracle/admit"
 	"certus/engine/oracle/builtin"
+	"certus/engine/oracle/tests"
 	"certus/engine/record"
 	"certus/sandbox/scratch"
 )
@@ -44,6 +45,9 @@ type Job struct {
 	Plan   []config.Step
 	Trials []Trial
 	Tasks  []Task
+	// Tests holds every trial of tests in the run, of which Trials are those of Claim.
+	Tests *tests.Material
+	Claim string
 	// Describe asks for the inventory of these observations.
 	Describe map[string]record.Entry
 	// CPU is the ceiling on processor time. Zero means DefaultCPU.

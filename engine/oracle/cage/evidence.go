@@ -16,7 +16,7 @@ import (
 func (j Job) artifacts() []record.Blob {
 	// What is recorded for people to watch is never evidence.
 	watched := []string{"Frames", "Screenshot", "Cast"}
-	all := append(record.BlobsIn(j.Trials, watched...), record.BlobsIn(j.Describe, watched...)...)
+	all := slices.Concat(record.BlobsIn(j.Trials, watched...), record.BlobsIn(j.Describe, watched...), record.BlobsIn(j.Tests))
 	for _, task := range j.Tasks {
 		all = append(all, record.BlobsIn(task.Oracle.Module)...)
 	}

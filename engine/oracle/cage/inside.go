@@ -83,10 +83,7 @@ func perform(ctx context.Context, job Job, blobs record.Blobs) (Result, error) {
 		var try func([]any) record.Reading
 		switch o := task.Oracle; o.Language {
 		case record.LanguageTests:
-			for _, t := range job.Trials {
-				base, head := tests.Read(task.Obligation, &record.Trial{Base: record.Twin{Steps: t.Base}, Head: record.Twin{Steps: t.Head}}, blobs)
-				r.Readings = append(r.Readings, builtin.Readings{Base: base, Head: head})
-			}
+			r.Readings = readTests(job, task.Obligation, blobs)
 		case record.LanguageGo, record.LanguagePython:
 			run, err := r.executor(ctx, task, blobs)
 			if err != nil {
@@ -160,4 +157,19 @@ func (r *TaskResult) probe(o record.Oracle, twins []builtin.Twins, try func([]an
 		}
 		return
 	}
+}
+
+func readTests(job Job, ob record.Obligation, blobs record.Blobs) (readings []builtin.Readings) {
+	if job.Tests != nil {
+		base, head := tests.NewStudy(job.Tests, blobs).Read(job.Claim, ob)
+		for i := range base {
+			readings = append(readings, builtin.Readings{Base: base[i], Head: head[i]})
+		}
+		return readings
+	}
+	for _, t := range job.Trials {
+		base, head := tests.ReadAsReleased(ob, &record.Trial{Base: record.Twin{Steps: t.Base}, Head: record.Twin{Steps: t.Head}}, blobs)
+		readings = append(readings, builtin.Readings{Base: base, Head: head})
+	}
+	return readings
 }

@@ -9,45 +9,16 @@ import (
 	"certus/engine/record"
 )
 
-// readChanged reads the tests that the change adds or edits.
-func (p pair) readChanged(base, head *tally, unguarded bool) {
+// readsWhole notes a report that is not the whole story, and is false if HEAD's is not.
+func (p pair) readsWhole(base, head *tally) bool {
 	if p.base.Gap != "" {
 		base.miss("%s", p.base.Gap)
 	}
 	if p.head.Gap != "" {
 		head.miss("%s", p.head.Gap)
 		base.miss("HEAD's report is needed to tell which tests to read")
-		return
 	}
-	p.readChangedUnits(base, head)
-
-	// doubt is an old test that fails on both twins after its helpers changed.
-	doubt, edited := "", false
-	for _, c := range p.head.Cases {
-		touch, before := p.place(c).touch, p.onBase(c)
-		switch {
-		case c.Outcome == result.Skipped:
-		case c.Outcome == result.Passed && touch != record.Untouched:
-			head.passed = append(head.passed, c.Name)
-			edited = p.readControl(base, before, touch) && touch == record.Edited || edited
-		case c.Outcome == result.Passed:
-		case touch == record.Edited && before.Outcome != result.Passed && len(p.idle) > 0:
-			head.miss("%s fails, and may need the service %s, which starts on neither twin", c.Name, p.idle[0])
-		case touch == record.Edited, touch != record.Untouched && before.Outcome == result.Passed:
-			head.refute(c.Name, c.Outcome, c.Message)
-			p.readControl(base, before, touch)
-		case touch == record.Unplaced:
-			head.miss("%s fails, and Certus cannot tell whether the change edits it", c.Name)
-		case unguarded && before.Outcome != result.Passed && !before.Outcome.Failing():
-			head.miss("%s fails, and did not run on BASE; with `guards: all` Certus would know whether it passed before", c.Name)
-		case touch == record.Affected && doubt == "":
-			doubt = c.Name
-		}
-	}
-	// BASE's own tests, where they run, show whether it passed before the change.
-	if doubt != "" && (unguarded || !edited) && (len(base.refuting) > 0 || len(head.passed) == 0) {
-		head.miss("%s fails on both twins, and the change edits what it uses", doubt)
-	}
+	return p.head.Gap == ""
 }
 
 // readChangedUnits reads the changed files that did not load or did not finish on HEAD.
@@ -76,7 +47,7 @@ func (p pair) readChangedUnits(base, head *tally) {
 func (p pair) readControl(base *tally, before result.Case, touch record.Touch) bool {
 	switch {
 	case p.base.Gap != "":
-	case before.Outcome == result.Passed:
+	case before.Outcome == result.Passed, before.Outcome == result.Wavered:
 		base.passed = append(base.passed, before.Name)
 	case before.Outcome == result.Crashed:
 		base.miss("%s %s", p.label(before.Unit), describe(result.Crashed, before.Message))

@@ -14,84 +14,102 @@ import (
 // maxFindings bounds the findings of one rule.
 const maxFindings = 20
 
-// Findings reports what the tests showed that decides nothing: those that fail
-// on both twins, and those that pass on BASE and no longer run.
-func Findings(run *record.Run, blobs record.Blobs) []record.Finding {
-	found := map[string]map[string]record.Finding{}
-	for _, claim := range run.Claims {
-		trials := run.TrialsOf(claim)
-		for _, ob := range claim.Obligations {
-			if ob.Tests == nil || ob.Tests.Role == record.NeighbourTests || len(trials) == 0 {
-				continue
-			}
-			for _, sel := range ob.Tests.Suites {
-				readPair(sel, ob.Tests.Rules, trials[0], blobs).remarks(ob.Tests.Role, run.Change, func(name string, f record.Finding) {
-					if found[f.Rule] == nil {
-						found[f.Rule] = map[string]record.Finding{}
-					}
-					found[f.Rule][name] = cmp.Or(found[f.Rule][name], f)
-				})
-			}
-		}
+// remarks holds findings by their rule and their subject.
+type remarks map[string]map[string]record.Finding
+
+func (r remarks) add(subject string, f record.Finding) {
+	if r[f.Rule] == nil {
+		r[f.Rule] = map[string]record.Finding{}
 	}
-	var findings []record.Finding
+	f.Path, f.Line = cmp.Or(f.Path, config.EnvPath), max(f.Line, 1)
+	r[f.Rule][subject] = cmp.Or(r[f.Rule][subject], f)
+}
+
+// Findings reports what the tests showed that decides nothing.
+func Findings(run *record.Run, blobs record.Blobs) (findings []record.Finding) {
+	material, found := MaterialOf(run), remarks{}
+	if material == nil {
+		return nil
+	}
+	for _, s := range NewStudy(material, blobs).suites {
+		s.remarkOnOwn(found)
+		s.remarkOnGuards(found)
+	}
 	for _, rule := range slices.Sorted(maps.Keys(found)) {
-		var ofRule []record.Finding
-		for _, name := range slices.Sorted(maps.Keys(found[rule])) {
-			ofRule = append(ofRule, found[rule][name])
+		subjects := slices.Sorted(maps.Keys(found[rule]))
+		for _, subject := range subjects[:min(len(subjects), maxFindings)] {
+			findings = append(findings, found[rule][subject])
 		}
-		findings = append(findings, capped(ofRule)...)
+		if more := len(subjects) - maxFindings; more > 0 {
+			findings[len(findings)-1].Message += fmt.Sprintf(" The same goes for %d more.", more)
+		}
 	}
 	return findings
 }
 
-// capped cuts one rule's findings short, and says so in the last.
-func capped(findings []record.Finding) []record.Finding {
-	if more := len(findings) - maxFindings; more > 0 {
-		findings = findings[:maxFindings]
-		findings[maxFindings-1].Message += fmt.Sprintf(" The same goes for %d more.", more)
+func (s *suite) remark(found remarks, c result.Case, rule string, level record.Level, what string) {
+	at := s.place(c)
+	if at.path == "" && !s.runner.ByFolder {
+		at.path = c.Unit
 	}
-	return findings
+	found.add(c.Name, record.Finding{Rule: rule, Level: level, Path: at.path, Line: at.Line, Message: c.Name + " " + what})
 }
 
-func (p pair) remarks(role record.TestRole, change record.Change, found func(name string, f record.Finding)) {
-	if role == record.AllTests && p.base.Gap != "" {
-		found(p.Step, record.Finding{Rule: "suite-not-read", Level: record.Warning, Path: config.EnvPath, Line: 1,
-			Message: fmt.Sprintf("The %s tests of BASE guard nothing: %s.", p.Runner, p.base.Gap)})
+func (s *suite) remarkOnOwn(found remarks) {
+	for _, a := range s.of(record.TryChanged) {
+		for _, f := range s.Files {
+			if a.head.Gap == "" && !s.runner.Vague && f.Touched() && len(f.Tests) > 0 && a.head.Unit(s.runner.Unit(f.Path)).Outcome == result.Absent {
+				found.add(f.Path, record.Finding{Rule: "test-not-run", Level: record.Notice, Path: f.Path,
+					Message: "The project's " + s.Runner + " settings leave this file out, so it proves nothing."})
+			}
+		}
+		for _, c := range a.head.Cases {
+			if c.Outcome.Failing() && s.failsAsBefore(c) {
+				s.remarkOnOldFailure(found, c)
+			}
+			if c.Outcome == result.Skipped && s.reach(c) == record.Edited {
+				s.remark(found, c, "test-skipped-on-head", record.Warning, "is new or edited, and was skipped on HEAD, so it checks nothing.")
+			}
+		}
 	}
-	if p.base.Gap != "" || p.head.Gap != "" {
+	for _, c := range s.casualties() {
+		if c.removedWith != "" {
+			s.remark(found, c.Case, "test-removed", record.Notice, "is removed along with "+c.removedWith+", which it needs.")
+		} else if c.restated {
+			s.remark(found, c.Case, "test-restated", record.Notice, "held on BASE, and is rewritten for this change's behaviour. Check that it asks as much as it did.")
+		}
+	}
+}
+
+func (s *suite) remarkOnGuards(found remarks) {
+	for _, c := range s.suspects() {
+		switch d, st := s.judge(c); {
+		case d == failedBefore && c.Titles == nil:
+			s.remark(found, c, "guard-not-loaded", record.Warning, "loads on neither twin, so its tests guard nothing. It "+describe(result.Unloaded, st.base.failure.Message))
+		case d == failedBefore:
+			s.remarkOnOldFailure(found, st.base.failure)
+		}
+	}
+	all := s.of(record.TryWhole)
+	if len(all) == 0 || !slices.Contains(s.Guarded, s.Step) {
 		return
 	}
-	for _, f := range p.Files {
-		if role == record.ChangedTests && p.Runner == config.Pytest && f.Touched() && len(f.Tests) > 0 && p.head.Unit(f.Path).Outcome == result.Absent {
-			found(f.Path, record.Finding{Rule: "test-not-run", Level: record.Notice, Path: f.Path, Line: 1,
-				Message: "The project's pytest settings leave this file out, so it proves nothing."})
-		}
+	if gap := all[0].base.Gap; gap != "" {
+		found.add(s.Step, record.Finding{Rule: "suite-not-read", Level: record.Warning, Message: fmt.Sprintf("The %s tests of BASE guard nothing: %s.", s.Runner, gap)})
 	}
-	// The static review reports the tests that an edit deletes, and tells them from renamed ones.
-	edited := map[string]bool{}
-	for _, f := range change.Files {
-		if f.OldPath != "" && f.Kind == record.TestFile && !p.runner.Vague {
-			edited[p.runner.Unit(f.OldPath)] = true
-		}
-	}
-	for _, c := range p.base.Cases {
-		after := p.head.Outcome(c.Name)
-		remark := func(rule string, level record.Level, what string) {
-			at := p.place(c)
-			if at.path == "" && !p.runner.ByFolder {
-				at.path = c.Unit
-			}
-			found(c.Name, record.Finding{Rule: rule, Level: level, Path: cmp.Or(at.path, config.EnvPath), Line: max(at.line, 1), Message: c.Name + " " + what})
-		}
-		switch state := p.head.Unit(c.Unit).Outcome; {
-		case c.Outcome.Failing() && after.Failing() && p.place(c).touch != record.Edited:
-			remark("test-already-failing", record.Notice, "fails on BASE too, so it was not held against this change. It "+describe(c.Outcome, c.Message))
-		case role != record.AllTests || c.Outcome != result.Passed || state == result.Unloaded || state == result.Crashed:
+	for _, c := range all[0].base.Cases {
+		ran := all[0].head.Gap == "" && !slices.Contains([]result.Outcome{result.Unloaded, result.Crashed}, all[0].head.Unit(c.Unit).Outcome)
+		switch after := all[0].head.Outcome(c.Name); {
+		case c.Outcome != result.Passed || !ran:
 		case after == result.Skipped:
-			remark("test-no-longer-runs", record.Warning, "passes on BASE and is skipped on HEAD.")
-		case after == result.Absent && !edited[c.Unit]:
-			remark("test-no-longer-runs", record.Warning, "passes on BASE and is not run on HEAD.")
+			s.remark(found, c, "test-no-longer-runs", record.Warning, "passes on BASE and is skipped on HEAD.")
+		// The static review reports the tests that an edit deletes, and tells them from renamed ones.
+		case after == result.Absent && len(s.originals.byUnit[c.Unit]) == 0:
+			s.remark(found, c, "test-no-longer-runs", record.Warning, "passes on BASE and is not run on HEAD.")
 		}
 	}
+}
+
+func (s *suite) remarkOnOldFailure(found remarks, c result.Case) {
+	s.remark(found, c, "test-already-failing", record.Notice, "fails on BASE too, so it was not held against this change. It "+describe(c.Outcome, c.Message))
 }

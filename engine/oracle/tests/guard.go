@@ -14,7 +14,7 @@ func (p pair) readGuard(base, head *tally, role record.TestRole) {
 	failingOnBase, vanished := map[string]bool{}, map[string]string{}
 	for _, c := range p.base.Cases {
 		failingOnBase[c.Unit] = failingOnBase[c.Unit] || c.Outcome.Failing()
-		if c.Outcome != result.Passed || role == record.NeighbourTests && p.place(c).touch != record.Untouched {
+		if c.Outcome != result.Passed || role == record.NeighbourTests && p.place(c).Touch != record.Untouched {
 			continue
 		}
 		base.passed = append(base.passed, c.Name)
@@ -40,7 +40,7 @@ func (p pair) readGuard(base, head *tally, role record.TestRole) {
 	// fixture or a data file, or be how JUnit XML says that a file did not load.
 	for _, c := range p.head.Cases {
 		switch {
-		case !c.Outcome.Failing() || p.base.Outcome(c.Name) != result.Absent || p.place(c).touch.Stronger(record.Affected) != record.Affected:
+		case !c.Outcome.Failing() || p.base.Outcome(c.Name) != result.Absent || p.place(c).Touch.Stronger(record.Affected) != record.Affected:
 		case p.base.Gap == "" && p.base.Units[c.Unit].Outcome == result.Loaded && !failingOnBase[c.Unit]:
 			head.refute(c.Name, c.Outcome, c.Message)
 		case p.runner.Vague && len(vanished) > 0:
@@ -64,7 +64,9 @@ func (p pair) readGuard(base, head *tally, role record.TestRole) {
 	if len(base.passed) == 0 && len(p.Files) == 0 {
 		base.miss("no test passes")
 	}
-	if len(head.passed) == 0 && len(base.passed) > 0 && len(vanished) > 0 && p.head.Gap == "" {
+	// Tests that were moved or removed are tried in their old form.
+	moved := p.rules >= result.ByExperiment && len(p.Originals) > 0
+	if head.excused = moved; len(head.passed) == 0 && len(base.passed) > 0 && len(vanished) > 0 && p.head.Gap == "" && !moved {
 		head.miss("none of the tests that pass on BASE ran")
 	}
 }

@@ -43,9 +43,9 @@ func TestPytest(t *testing.T) {
 		head: files{"calc.py": withMul, pyTests: imports + "@pytest.mark.skip\ndef test_mul(): assert mul(2, 3) == 6\n"},
 		want: readings{"tests": "inconclusive … | inconclusive none of the tests ran…"},
 	}, {
-		name: "a new import hides whether an old test was failing",
+		name: "a new import does not hide that an old test was failing",
 		head: files{"calc.py": withMul, pyTests: imports + "def test_broken(): assert False\ndef test_mul(): assert mul(2, 3) == 6\n"},
-		want: readings{"tests": "refuted C … | inconclusive …test_broken fails, and did not run on BASE…"},
+		want: readings{"tests": "refuted C tests/test_calc.py::test_mul | satisfied B"},
 	}, {
 		name: "a moved function proves nothing",
 		base: files{pyTests: clean},
@@ -109,7 +109,7 @@ func TestPytest(t *testing.T) {
 		name: "a helper's edit breaks an old test on both",
 		base: files{pyTests: clean + "def one(): return 1\ndef test_one(): assert one() == 1\n"},
 		head: files{"calc.py": pyFixed, pyTests: clean + "def one(): return 2\ndef test_one(): assert one() == 1\n" + pyNew},
-		want: readings{"tests": "refuted B … | inconclusive …test_one fails on both twins, and the change edits what it uses"},
+		want: readings{"tests": "refuted B … | refuted B tests/test_calc.py::test_one"},
 	}, {
 		name: "a new call in setUp proves nothing",
 		base: files{"tests.py": pyCase},

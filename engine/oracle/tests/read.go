@@ -39,22 +39,6 @@ func readPair(sel record.SuiteSelection, rules int, t *record.Trial, blobs recor
 	return p
 }
 
-// Read reads an obligation whose Tests is set, on both twins of one trial.
-func Read(ob record.Obligation, t *record.Trial, blobs record.Blobs) (base, head record.Reading) {
-	var onBase, onHead tally
-	for _, sel := range ob.Tests.Suites {
-		p := readPair(sel, ob.Tests.Rules, t, blobs)
-		if ob.Tests.Role == record.ChangedTests {
-			p.readChanged(&onBase, &onHead, ob.Tests.Unguarded)
-		} else {
-			p.readGuard(&onBase, &onHead, ob.Tests.Role)
-		}
-		onBase.cite(t.Base.Steps[sel.Step])
-		onHead.cite(t.Head.Steps[sel.Step])
-	}
-	return onBase.reading(ob.ID), onHead.reading(ob.ID)
-}
-
 // tally gathers one twin's reading over the suites. A refutation stands whatever
 // else went unread, and nothing is satisfied while there is a gap.
 type tally struct {
@@ -63,6 +47,11 @@ type tally struct {
 	// indirect says that something failed before a test could run.
 	indirect bool
 	gap      string
+	// doubted is the kind of the gap, and qualified a doubt that has its own reason.
+	doubted, qualified record.Doubt
+	reason             string
+	// excused says that nothing need have passed.
+	excused bool
 	// old counts tests that did not load and are not the change's own.
 	old      int
 	evidence []int64
@@ -76,12 +65,26 @@ func (t *tally) cite(e record.Entry) {
 
 func (t *tally) miss(format string, args ...any) { t.gap = cmp.Or(t.gap, fmt.Sprintf(format, args...)) }
 
+// doubt is a gap that other trials opened. It says more than any other.
+func (t *tally) doubt(d record.Doubt, format string, args ...any) {
+	if t.gap == "" || t.doubted == "" {
+		t.gap, t.doubted = fmt.Sprintf(format, args...), d
+	}
+}
+
+// qualify notes a doubt that leaves the outcome as it is.
+func (t *tally) qualify(d record.Doubt, reason string) {
+	if t.reason == "" {
+		t.qualified, t.reason = d, reason
+	}
+}
+
 func (t *tally) refute(name string, r result.Outcome, message string) {
 	t.refuting = append(t.refuting, result.Case{Name: name, Outcome: r, Message: message})
 }
 
 func (t *tally) reading(id string) record.Reading {
-	r := record.Reading{Obligation: id, Evidence: t.evidence, Grade: config.GradeB}
+	r := record.Reading{Obligation: id, Evidence: t.evidence, Grade: config.GradeB, Doubt: t.qualified, Reason: t.reason}
 	if t.indirect {
 		r.Grade = config.GradeC
 	}
@@ -95,7 +98,8 @@ func (t *tally) reading(id string) record.Reading {
 				r.Measurements = append(r.Measurements, measure(c.Name, describe(c.Outcome, c.Message), false))
 			}
 		}
-	case t.gap != "" || len(t.passed)+t.old == 0:
+	case t.gap != "" || len(t.passed)+t.old == 0 && !t.excused:
+		r.Doubt = t.doubted
 		r.Outcome, r.Grade, r.Reason = record.Unreadable, "", cmp.Or(t.gap, "none of the tests ran: they were skipped or not collected")
 	default:
 		r.Outcome = record.Satisfied
@@ -118,7 +122,7 @@ func measure(name, value string, holds bool) record.Measurement {
 }
 
 func describe(r result.Outcome, message string) string {
-	what := map[result.Outcome]string{result.Failed: "failed", result.Unstarted: "failed in its setup", result.Unloaded: "did not load", result.Crashed: "crashed"}[r]
+	what := map[result.Outcome]string{result.Failed: "failed", result.Unstarted: "failed in its setup", result.Unloaded: "did not load", result.Crashed: "crashed", result.Wavered: "failed at its first try"}[r]
 	if message == "" {
 		return what
 	}

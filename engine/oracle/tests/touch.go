@@ -17,10 +17,11 @@ type placer struct {
 	// unnamed holds the changed files that a JUnit report never names. Any test
 	// that it gives no file may be theirs.
 	unnamed []record.TestFileChange
+	placed  map[string]placement
 }
 
 func newPlacer(sel record.SuiteSelection, head *result.Set) placer {
-	p := placer{runner: languages.Runner(sel.Runner).Traits(), byUnit: map[string][]record.TestFileChange{}}
+	p := placer{runner: languages.Runner(sel.Runner).Traits(), placed: map[string]placement{}, byUnit: map[string][]record.TestFileChange{}}
 	for _, f := range sel.Files {
 		unit := p.runner.Unit(f.Path)
 		p.byUnit[unit] = append(p.byUnit[unit], f)
@@ -37,7 +38,7 @@ func (p placer) amongOthers(f record.TestFileChange, head *result.Set) record.Te
 	rest := f.Rest
 	f.Rest = record.Untouched
 	p.unnamed = []record.TestFileChange{f}
-	named := slices.ContainsFunc(head.Cases, func(c result.Case) bool { return c.Unit == result.Everything && p.place(c).path != "" })
+	named := slices.ContainsFunc(head.Cases, func(c result.Case) bool { return c.Unit == result.Everything && p.search(c).path != "" })
 	if !named && rest != record.Untouched {
 		f.Rest = record.Unplaced
 	}
@@ -46,13 +47,24 @@ func (p placer) amongOthers(f record.TestFileChange, head *result.Set) record.Te
 
 // placement is a reported test's place in the change.
 type placement struct {
-	touch record.Touch
-	path  string
-	line  int
+	// DeclaredTest has no titles if no declaration fits.
+	record.DeclaredTest
+	path string
 }
 
 // place goes by the declaration that fits best. Two that fit alike and disagree leave it unplaced.
 func (p placer) place(c result.Case) placement {
+	if len(p.byUnit[c.Unit]) == 0 && c.Unit != result.Everything {
+		return placement{}
+	}
+	key := c.Unit + "\x00" + strings.Join(c.Titles, "\x00")
+	if _, known := p.placed[key]; !known {
+		p.placed[key] = p.search(c)
+	}
+	return p.placed[key]
+}
+
+func (p placer) search(c result.Case) placement {
 	files := p.byUnit[c.Unit]
 	if c.Unit == result.Everything {
 		files = p.unnamed
@@ -64,15 +76,15 @@ func (p placer) place(c result.Case) placement {
 		if f.Added != "" && lang.ContainsWord(f.Added, c.Titles[len(c.Titles)-1]) {
 			touch = record.Edited
 		}
-		if rest.touch.Stronger(touch) != rest.touch {
-			rest = placement{touch, f.Path, 1}
+		if rest.Touch.Stronger(touch) != rest.Touch {
+			rest = placement{record.DeclaredTest{Touch: touch, Line: 1}, f.Path}
 		}
 		for _, t := range f.Tests {
 			switch fit := p.fit(t.Titles, c.Titles); {
 			case fit > bestFit:
-				best, bestFit = placement{t.Touch, f.Path, t.Line}, fit
-			case fit == bestFit && fit > 0 && t.Touch != best.touch:
-				best.touch = record.Unplaced
+				best, bestFit = placement{t, f.Path}, fit
+			case fit == bestFit && fit > 0 && t.Touch != best.Touch:
+				best.Touch = record.Unplaced
 			}
 		}
 	}

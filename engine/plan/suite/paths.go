@@ -23,7 +23,7 @@ func conventional() (globs []string) {
 // defaultSupport globs what tests lean on. A folder named test counts only at
 // the top, since libraries ship packages of that name.
 func defaultSupport() []string {
-	globs := []string{"test/**", "**/{tests,testdata}/**"}
+	globs := append(ownSettings(), "test/**", "**/{tests,testdata}/**")
 	for _, l := range languages.All() {
 		globs = append(globs, l.Traits().Support...)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -18,14 +19,21 @@ import (
 )
 
 // Rules is the edition of the rules by which new runs read reports.
-const Rules = result.StrictRules
+const Rules = result.ByExperiment
 
 // maxAddedText bounds TestFileChange.Added.
 const maxAddedText = 64 << 10
 
+// maxGone bounds SuiteSelection.Gone.
+const maxGone = 1000
+
 // Selection is what a change does to one suite.
 type Selection struct {
 	record.SuiteSelection
+	// Rewritten holds BASE's test files that the change edits or removes, or whose
+	// own data or helpers it does. SupportChanged says that any other may be reached too.
+	Rewritten      map[string]bool
+	SupportChanged bool
 	// support holds the changed files that its tests may use.
 	support []string
 }
@@ -35,10 +43,11 @@ func (s Selection) Touched() bool { return slices.ContainsFunc(s.Files, record.T
 
 // Select finds the tests of each suite that a change adds, edits or affects.
 func Select(ctx context.Context, env *config.Env, diff *change.Diff) ([]Selection, error) {
+	surface := SurfaceOf(ctx, diff)
 	selections := make([]Selection, len(env.Tests))
 	for i, s := range env.Tests {
 		var err error
-		if selections[i], err = selectEdited(ctx, env, s, diff); err != nil {
+		if selections[i], err = selectEdited(ctx, env, s, diff, surface); err != nil {
 			return nil, err
 		}
 	}
@@ -46,6 +55,7 @@ func Select(ctx context.Context, env *config.Env, diff *change.Diff) ([]Selectio
 	for i, s := range env.Tests {
 		tests := slices.DeleteFunc(diff.Head.Paths(), func(name string) bool { return !runsFile(s, diff.Head, name) })
 		selections[i].addUsers(tests, diff.Head, guess)
+		selections[i].addOld(s, diff)
 	}
 	return selections, ctx.Err()
 }
@@ -65,7 +75,7 @@ func runsFile(s config.Suite, head *change.Tree, name string) bool {
 }
 
 // selectEdited compares the suite's changed test files, and notes its changed support.
-func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *change.Diff) (Selection, error) {
+func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *change.Diff, surface Surface) (Selection, error) {
 	sel := Selection{SuiteSelection: record.SuiteSelection{Runner: s.Runner}}
 	builder, builds := languages.Runner(s.Runner).(lang.Builder)
 	if builds {
@@ -93,7 +103,7 @@ func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *ch
 		}
 		versions = append(versions, testfile.Versions{Before: before, After: after})
 	}
-	for _, f := range testfile.Compare(versions) {
+	for _, f := range testfile.Compare(versions, surface.New) {
 		if traits(s).Vague {
 			f.Added = addedText(diff, f.Path)
 		}
@@ -102,6 +112,9 @@ func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *ch
 		}
 		sel.Files = append(sel.Files, f)
 	}
+	sel.Originals = testfile.Originals(versions, surface.Gone)
+	gone := slices.Sorted(maps.Keys(surface.Gone))
+	sel.Gone = gone[:min(len(gone), maxGone)]
 	return sel, nil
 }
 

@@ -3,7 +3,9 @@
 
 const write = require('./report.cjs');
 
-function outcome({ status, invocations, failureMessages, failedInHook, afterAllError }) {
+function outcome({ status, invocations, failureMessages, failedInHook, afterAllError, meantToFail }) {
+  // A test that is meant to fail checks nothing.
+  if (meantToFail && status === 'passed') return { event: 'skipped' };
   if (status === 'failed') return { event: failedInHook ? 'unstarted' : 'failed', message: failureMessages.join('\n') };
   if (status !== 'passed') return { event: 'skipped' };
   if (afterAllError !== undefined) return { event: 'unstarted', message: afterAllError };

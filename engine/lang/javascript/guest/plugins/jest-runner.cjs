@@ -41,6 +41,7 @@ module.exports = async function run(globalConfig, config, environment, ...rest) 
   const testResults = result.testResults.map((reported, i) => ({
     ...reported,
     failedInHook: hookPlaces.has(tests[i]?.errors[0]?.[1]),
+    meantToFail: Boolean(tests[i]?.failing),
     afterAllError: afterAllErrors.get(tests[i]),
   }));
   return { ...result, testResults };

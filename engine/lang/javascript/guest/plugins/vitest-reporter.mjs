@@ -69,8 +69,8 @@ export default class Reporter {
     const passed = state === 'pass';
     const spoiler = groups.find((group) => threw(group, passed ? 'afterAll' : 'beforeAll'));
     if (spoiler && this.due.has(test.id)) return { event: 'unstarted', message: spell(firstError(spoiler)) };
-    if (!passed) return { event: 'skipped' };
-    // Before Vitest 5, a test that is meant to fail uses up its tries.
+    // A test that is meant to fail checks nothing.
+    if (!passed || test.fails) return { event: 'skipped' };
     return retryCount > 0 && firstError(test) ? { event: 'wavered', message: spell(firstError(test)) } : { event: 'passed' };
   }
 }
