@@ -15,7 +15,8 @@ import (
 )
 
 // pullRequest is a txtar archive. Its header gives the statuses that are right,
-// and text that the verdict's JSON must hold. Its files lie under base/ and change/.
+// and text that the verdict's JSON must hold. Its files lie under base/, change/,
+// deleted/, lfs/ and submodule/.
 type pullRequest struct {
 	header string
 	files  files
@@ -55,8 +56,18 @@ func (pr pullRequest) fields(name string) (values []string) {
 func (pr pullRequest) prove(t *testing.T, e *engine.Engine) *engine.Result {
 	t.Helper()
 	repo := changetest.New(t)
+	for _, content := range pr.under("lfs/") {
+		repo.StoreLFS(content)
+	}
+	if words := pr.under("submodule/vendor/words/"); len(words) > 0 {
+		repo.Submodule("vendor/words", words)
+	}
 	target := repo.Commit(pr.under("base/"))
-	r := enginetest.Prove(t, e, engine.Request{Dir: repo.Dir, Target: target, Head: repo.Commit(pr.under("change/"))})
+	change := pr.under("change/")
+	for name := range pr.under("deleted/") {
+		change[name] = changetest.Deleted
+	}
+	r := enginetest.Prove(t, e, engine.Request{Dir: repo.Dir, Target: target, Head: repo.Commit(change)})
 	verdict := string(must(json.MarshalIndent(r.Verdict, "", " ")))
 	if !slices.Contains(strings.Fields(pr.fields("expect")[0]), string(r.Verdict.Status)) {
 		t.Fatalf("%s\ngot %s", pr.header, verdict)
