@@ -78,7 +78,7 @@ func localDebt(ctx context.Context, dir, target string) ([]record.Debt, error) {
 	if err != nil {
 		return nil, err
 	}
-	runs, err := folder.List()
+	runs, err := folder.Owing()
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +92,6 @@ func localDebt(ctx context.Context, dir, target string) ([]record.Debt, error) {
 	}
 	var open, paid []record.Debt
 	for _, run := range slices.Backward(runs) {
-		if run.Verdict == nil || len(run.Verdict.Debt)+len(run.Verdict.Paid) == 0 {
-			continue
-		}
 		if merged, err := isAncestor(ctx, repo, run.Header.Head, target); err != nil {
 			return nil, err
 		} else if merged {

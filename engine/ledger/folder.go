@@ -138,6 +138,8 @@ type Summary struct {
 	Verdict *record.Verdict
 	// Err says why the run could not be read. Header.Run is set even then.
 	Err error
+
+	verdicts int
 }
 
 // List returns every run, newest first.
@@ -148,17 +150,24 @@ func (f *Folder) List() ([]Summary, error) {
 	}
 	var runs []Summary
 	for _, id := range ids {
-		summary := summarize(os.DirFS(filepath.Join(f.runs, id)))
-		summary.Header.Run = id
+		summary := f.summarize(id)
 		// A run that is being created or removed has no ledger.
 		if !errors.Is(summary.Err, errEmpty) {
 			runs = append(runs, summary)
 		}
 	}
-	slices.SortFunc(runs, func(a, b Summary) int {
-		return cmp.Or(b.Header.Started.Compare(a.Header.Started), cmp.Compare(a.Header.Run, b.Header.Run))
-	})
+	slices.SortFunc(runs, newestFirst)
 	return runs, nil
+}
+
+func newestFirst(a, b Summary) int {
+	return cmp.Or(b.Header.Started.Compare(a.Header.Started), cmp.Compare(a.Header.Run, b.Header.Run))
+}
+
+func (f *Folder) summarize(id string) Summary {
+	summary := summarize(os.DirFS(filepath.Join(f.runs, id)))
+	summary.Header.Run = id
+	return summary
 }
 
 func summarize(files fs.FS) Summary {
@@ -170,5 +179,5 @@ func summarize(files fs.FS) Summary {
 	if len(seals) == 0 {
 		return Summary{Header: header, Err: err}
 	}
-	return Summary{Header: header, Verdict: &seals[len(seals)-1].Predicate.Verdict}
+	return Summary{Header: header, Verdict: &seals[len(seals)-1].Predicate.Verdict, verdicts: len(seals)}
 }

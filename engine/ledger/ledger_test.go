@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -306,4 +307,51 @@ func TestOversizedEntryIsRefused(t *testing.T) {
 	b := start(must(ledger.Open(t.TempDir())), "r", nil)
 	b.Append(output(strings.Repeat("x", ledger.MaxEntryBytes)))
 	wantError(t, b.Err(), "over the limit")
+}
+
+func TestDebtIsFoundWithoutReadingOldRunsAgain(t *testing.T) {
+	data := t.TempDir()
+	store := must(ledger.Open(data))
+	owes := func(*record.Run) record.Verdict { return record.Verdict{Debt: []record.Debt{{Feature: "f"}}} }
+	want := func(ids ...string) {
+		t.Helper()
+		var got []string
+		for _, run := range must(store.Owing()) {
+			got = append(got, run.Header.Run)
+		}
+		if slices.Sort(got); !slices.Equal(got, ids) {
+			t.Errorf("got %v, want %v", got, ids)
+		}
+	}
+	sealed(store, "free")
+	going := start(store, "owes", nil)
+	want()
+	must(going.Seal(record.Timings{}, owes))
+	want("owes")
+
+	// A verdict never changes, so one that was read is not looked at again, unless the cache is damaged.
+	copyVerdict := func(to string) {
+		t.Helper()
+		if err := os.WriteFile(filepath.Join(data, "runs/free/verdicts", to), must(os.ReadFile(filepath.Join(data, "runs/owes/verdicts/1.json"))), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	copyVerdict("1.json")
+	want("owes")
+	if err := os.WriteFile(filepath.Join(data, "debt-free.json"), []byte(`{"free": 1, "owes"`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	want("free", "owes")
+}
+
+func TestAFurtherVerdictIsReadForDebt(t *testing.T) {
+	data := t.TempDir()
+	store := must(ledger.Open(data))
+	sealed(store, "run")
+	must(store.Owing())
+	must(store.Amend("run", waiver("a")))
+	must(store.Owing())
+	if known := string(must(os.ReadFile(filepath.Join(data, "debt-free.json")))); known != `{"run":2}`+"\n" {
+		t.Errorf("the second verdict was not read: %s", known)
+	}
 }
