@@ -80,6 +80,8 @@ type Request struct {
 	// Repository names it, and Fork the fork that HEAD came from. Together they
 	// are the trust domain.
 	Repository, Fork string
+	// TrustDomain stands in for Repository there, so that clones can share their worlds.
+	TrustDomain string
 	// Target is the target branch. Base defaults to its merge base with Head.
 	Target, Base, Head string
 	// PullRequest defaults to what HEAD's commit says.

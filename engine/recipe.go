@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -18,7 +19,7 @@ import (
 
 // recipe describes the world that both twins fork from.
 func (s *subject) recipe(req Request, claims []record.Claim) world.Recipe {
-	r := world.Recipe{Env: s.env, TrustDomain: req.Repository, Fork: req.Fork != ""}
+	r := world.Recipe{Env: s.env, TrustDomain: cmp.Or(req.TrustDomain, req.Repository), Fork: req.Fork != ""}
 	if r.Fork {
 		r.TrustDomain += " fork " + req.Fork
 	}

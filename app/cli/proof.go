@@ -93,6 +93,11 @@ func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Reques
 	if err != nil {
 		return nil, err
 	}
+	if req.Repository == "" {
+		if req.TrustDomain, err = remote.Identity(ctx, req.Dir); err != nil {
+			return nil, err
+		}
+	}
 	fetcher := remote.New(remote.Options{
 		Origin: remote.OriginOf(req.Dir), Egress: egress.Policy{Allow: f.EgressAllow, Private: f.EgressPrivate},
 		Cache: filepath.Join(cache, "supplies"), Bytes: change.MaxTreeBytes, Time: 30 * time.Minute,

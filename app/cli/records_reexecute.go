@@ -70,6 +70,9 @@ func (c *reexecuteCommand) request(ctx context.Context, stored *ledger.Stored) (
 	if err := stored.Sealed(); err != nil {
 		return req, err
 	}
+	if trials := stored.Run.Trials; len(trials) > 0 && trials[0].Head.Provisioning != nil && h.Fork == "" {
+		req.TrustDomain = trials[0].Head.Provisioning.TrustDomain
+	}
 	if req.Dir = c.Repo; req.Dir == "" && filepath.IsAbs(h.Repository) {
 		req.Dir = h.Repository
 	}

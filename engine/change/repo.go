@@ -119,6 +119,9 @@ func (r *Repo) Origin(ctx context.Context) (string, error) {
 	return address, err
 }
 
+// GitFolder is where the repository keeps what its work trees share.
+func (r *Repo) GitFolder() string { return r.common }
+
 const unshallow = "run `git fetch --unshallow`"
 
 // Resolve returns the full name of the commit that rev names.
