@@ -36,9 +36,10 @@ func (Language) Tests(ctx context.Context, f *testfile.File, text []byte) bool {
 func (w *walker) block(block *syntax.Node, scope []string, around *testfile.Piece) {
 	for _, n := range block.Code() {
 		subject := n
-		if n.Kind == "decorated_definition" {
+		switch n.Kind {
+		case "decorated_definition":
 			subject = n.In("definition")
-		} else if n.Kind == "expression_statement" {
+		case "expression_statement":
 			subject = n.Parts()[0]
 		}
 		switch subject.Kind {

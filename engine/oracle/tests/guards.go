@@ -56,7 +56,11 @@ func (s *suite) findSuspects() (found []result.Case) {
 // test. One that passed on BASE under the same name is a guard as well.
 func (s *suite) isOwn(c result.Case) bool {
 	ranAsOwn := slices.ContainsFunc(s.of(record.TryChanged), func(a attempt) bool { return a.head.Outcome(c.Name) != result.Absent })
-	return ranAsOwn && s.reach(c) == record.Edited && !(slices.Contains(s.Guarded, s.Step) && s.standing(c).base.passed > 0)
+	if !ranAsOwn || s.reach(c) != record.Edited {
+		return false
+	}
+	heldOnBase := slices.Contains(s.Guarded, s.Step) && s.standing(c).base.passed > 0
+	return !heldOnBase
 }
 
 // unitsUnder returns a unit that did not load or, for a folder, BASE's files in it.
