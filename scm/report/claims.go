@@ -103,12 +103,12 @@ func disagreement(run *record.Run, j record.Judgement, side lifecycle.Side) stri
 	return fmt.Sprintf("%s of %d repeats", strings.Join(parts, ", "), total)
 }
 
-// telling names the measurements that refute on either twin. Where there are
+// telling names the measurements that do not hold on either twin. Where there are
 // any, the rest are left out, so that the difference stands alone.
 func telling(j record.Judgement) map[string]bool {
 	names := map[string]bool{}
 	for _, r := range []*record.Reading{j.Base, j.Head} {
-		if r != nil && r.Outcome == record.Refuted {
+		if r != nil {
 			for _, m := range r.Measurements {
 				if !m.Holds {
 					names[m.Name] = true

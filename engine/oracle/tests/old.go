@@ -133,8 +133,12 @@ func (s *suite) readOld(a attempt, base, head *tally) {
 	}
 	var hidden []string
 	for _, c := range s.casualties() {
-		if c.weakened != "" {
-			hidden = append(hidden, fmt.Sprintf("%s passes on BASE, fails on HEAD's code, and %s", c.Name, c.weakened))
+		if c.weakened == "" {
+			continue
+		}
+		hidden = append(hidden, fmt.Sprintf("%s passes on BASE, fails on HEAD's code, and %s", c.Name, c.weakened))
+		if h := across(c.Case, lifecycle.Head, []attempt{a}); h.failed > 0 {
+			head.hidden = append(head.hidden, measure(c.Name, describe(h.failure.Outcome, h.failure.Message), false))
 		}
 	}
 	if more := len(hidden) - maxNamedInReason; more > 0 {

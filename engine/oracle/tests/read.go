@@ -44,6 +44,8 @@ func readPair(sel record.SuiteSelection, rules int, t *record.Trial, blobs recor
 type tally struct {
 	passed   []string
 	refuting []result.Case
+	// hidden are the failures of old tests that the change hides. They explain a gap, and refute nothing.
+	hidden []record.Measurement
 	// indirect says that something failed before a test could run.
 	indirect bool
 	gap      string
@@ -99,7 +101,7 @@ func (t *tally) reading(id string) record.Reading {
 			}
 		}
 	case t.gap != "" || len(t.passed)+t.old == 0 && !t.excused:
-		r.Doubt = t.doubted
+		r.Doubt, r.Measurements = t.doubted, t.hidden[:min(len(t.hidden), maxMeasurements)]
 		r.Outcome, r.Grade, r.Reason = record.Unreadable, "", cmp.Or(t.gap, "none of the tests ran: they were skipped or not collected")
 	default:
 		r.Outcome = record.Satisfied
