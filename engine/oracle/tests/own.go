@@ -94,10 +94,11 @@ func gist(c result.Case) string { return placeInMemoryOrFile.ReplaceAllString(c.
 
 func (s *suite) disagreement(c result.Case, all history) string {
 	alone := historyOf(c, lifecycle.Head, s.of(record.TryChanged))
+	inSuite := historyOf(c, lifecycle.Head, wholes(s.atHome(lifecycle.Head)))
 	switch {
-	case alone.alwaysPasses() && historyOf(c, lifecycle.Head, wholes(s.atHome(lifecycle.Head))).alwaysFails():
+	case alone.alwaysPasses() && inSuite.alwaysFails():
 		return c.Name + " passes alone, and in the whole suite it " + describe(all.failure.Outcome, all.failure.Message)
-	case alone.alwaysFails() && historyOf(c, lifecycle.Head, wholes(s.atHome(lifecycle.Head))).alwaysPasses():
+	case alone.alwaysFails() && inSuite.alwaysPasses():
 		return c.Name + " passes in the whole suite, and alone it " + describe(all.failure.Outcome, all.failure.Message)
 	case alone.wavers():
 		all = alone

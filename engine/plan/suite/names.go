@@ -31,7 +31,8 @@ func SurfaceOf(ctx context.Context, diff *change.Diff) Surface {
 			declarations(ctx, diff.Head, f.Path, diff.Base, after)
 		}
 	}
-	surface := Surface{Old: onlyIn(before, after), New: onlyIn(after, before), Gone: onlyIn(before, after)}
+	old := onlyIn(before, after)
+	surface := Surface{Old: old, New: onlyIn(after, before), Gone: maps.Clone(old)}
 	maps.DeleteFunc(surface.Gone, func(name string, _ bool) bool { return surface.New[name] })
 	return surface
 }

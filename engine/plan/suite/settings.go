@@ -40,8 +40,9 @@ func ChangedSettings(env *config.Env, diff *change.Diff) (shared, named []string
 		if !slices.ContainsFunc(env.Tests, isTenant) {
 			continue
 		}
-		if was, _ := diff.Base.Read(name); !bytes.Equal(was, Settings(env, name, diff.Base, diff.Head)) {
-			shared, settings = append(shared, name), append(settings, Settings(env, name, diff.Base, diff.Head)...)
+		was, _ := diff.Base.Read(name)
+		if now := Settings(env, name, diff.Base, diff.Head); !bytes.Equal(was, now) {
+			shared, settings = append(shared, name), append(settings, now...)
 		}
 	}
 	isTest := IsTest(env)
