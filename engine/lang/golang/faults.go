@@ -169,14 +169,17 @@ func joinsText(e ast.Expr) bool {
 	return false
 }
 
-// hasEffect leaves out a panic, without which a function may lack its return.
+// hasEffect leaves out a panic, without which a function may lack its return,
+// and the clearing of a variable, which is seldom read again.
 func (m *mutator) hasEffect(s ast.Stmt) bool {
 	switch s := s.(type) {
 	case *ast.ExprStmt:
 		call, isCall := s.X.(*ast.CallExpr)
 		return isCall && m.source(call.Fun) != "panic" && !mutation.IsTidying(m.source(call.Fun))
 	case *ast.AssignStmt:
-		return s.Tok != token.DEFINE && (len(s.Lhs) > 1 || m.source(s.Lhs[0]) != "_")
+		_, isVariable := s.Lhs[0].(*ast.Ident)
+		discards := len(s.Lhs) == 1 && (m.source(s.Lhs[0]) == "_" || isVariable && m.source(s.Rhs[0]) == "nil")
+		return s.Tok != token.DEFINE && !discards
 	case *ast.IncDecStmt, *ast.SendStmt:
 		return true
 	}

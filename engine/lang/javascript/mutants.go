@@ -103,7 +103,8 @@ func returned(n *syntax.Node) *syntax.Node {
 
 var wiring = regexp.MustCompile(`^(module\.exports|exports\.|super\(|require\()`)
 
-// hasEffect leaves out wiring, without which there is only a crash, and an empty value that is a field's first or a variable's last.
+// hasEffect leaves out wiring, without which there is only a crash, a field's first value if that is empty,
+// and the clearing of a variable, which is seldom read again.
 func hasEffect(n *syntax.Node, ancestors []*syntax.Node) bool {
 	if n.Kind != "expression_statement" {
 		return n.Kind == "throw_statement"
@@ -116,32 +117,14 @@ func hasEffect(n *syntax.Node, ancestors []*syntax.Node) bool {
 	case "call_expression":
 		return !isOpaque(inner)
 	case "assignment_expression":
-		isEmpty := slices.Contains([]string{"null", "undefined", "false"}, inner.In("right").Source())
-		return !isEmpty || !slices.ContainsFunc(ancestors, isConstructor) && !isForgotten(inner.In("left").Source(), n, ancestors)
+		name, value := binding(inner)
+		isEmpty := slices.Contains([]string{"null", "undefined", "false"}, value.Source())
+		return !isEmpty || name != nil && name.Kind != "identifier" && !slices.ContainsFunc(ancestors, isConstructor)
 	case "augmented_assignment_expression", "update_expression", "yield_expression":
 		return true
 	default:
 		return inner.In("operator").Source() == "delete"
 	}
-}
-
-var loops = []string{"for_statement", "for_in_statement", "while_statement", "do_statement"}
-
-// isForgotten reports whether the statement ends a turn of the loop whose body declares the variable.
-func isForgotten(variable string, statement *syntax.Node, ancestors []*syntax.Node) bool {
-	endsTurn, declares := false, false
-	for _, a := range ancestors {
-		parts := a.Parts()
-		if i := slices.Index(parts, statement); i >= 0 && i+1 < len(parts) {
-			endsTurn = parts[i+1].Kind == "continue_statement"
-		}
-		if slices.Contains(loops, a.Kind) {
-			declares = slices.ContainsFunc(a.In("body").Parts(), func(s *syntax.Node) bool {
-				return s.Kind == "lexical_declaration" && slices.ContainsFunc(s.Parts(), func(d *syntax.Node) bool { return d.In("name").Source() == variable })
-			})
-		}
-	}
-	return endsTurn && declares
 }
 
 var constructorName = regexp.MustCompile(`^(constructor$|\p{Lu})`)

@@ -48,15 +48,8 @@ export function fee(days: Days, bufferSize = 64): number {
   seen.push(days % 7)  ## seen.push(days % 7) → | % → * | 7 → 8
   return days  ## days → undefined
 }
-for (const row of rows) {
-  let next = row
-  if (done) {  ## done → !(done)
-    next = null
-    continue
-  }
-  last = null  ## last = null →
-  continue
-}
+next = null
+list.last = null  ## list.last = null →
 const half = (n) => n / two  ## n / two → undefined | / → *
 `,
 		"a.go": `package a
@@ -72,6 +65,8 @@ func Fee(days int, name string) (int, error) {
 	if late > limit && name == "ada" {  ## late > limit && name == "ada" → !(late > limit && name == "ada") | && → || | > → >= | name == "ada" → !(name == "ada") | "ada" → ""
 		price++  ## price++ →
 	}
+	err = nil
+	list.last = nil  ## list.last = nil →
 	mu.Lock()
 	panic("no")
 	return price, nil  ## price → 0
