@@ -78,11 +78,23 @@ func (a Answer) Opaque() bool {
 // Same reports whether a caller could not tell two answers apart, so far as they were seen.
 func (a Answer) Same(b Answer) bool {
 	if a.Failure != nil && b.Failure != nil {
-		return a.Failure.Accident && b.Failure.Accident || a.Failure.Type == b.Failure.Type && a.Failure.Message == b.Failure.Message
+		return a.Failure.Accident && b.Failure.Accident || a.Failure.Type == b.Failure.Type && sameText(a.Failure.Message, b.Failure.Message)
 	}
 	return a.Failure == b.Failure && slices.EqualFunc(a.Results, b.Results, func(x, y Result) bool {
-		return x.View == y.View && (x.View == Opaque || x.Value.Equal(y.Value))
+		return x.View == y.View && (x.View == Opaque || sameValue(x.Value, y.Value))
 	})
+}
+
+func sameValue(a, b Value) bool {
+	return a.Kind == b.Kind && sameText(a.Text, b.Text) && slices.EqualFunc(a.Items, b.Items, sameValue)
+}
+
+// frame matches a place in a source file, as a traceback or a stack gives it.
+var frame = regexp.MustCompile(`(File \\*"[^"\n]+\.py\\*", line |/[\w.-]+\.(?:py|[cm]?[jt]sx?|go):)\d+(?::\d+)?`)
+
+// sameText overlooks the numbers of lines, which any edit moves.
+func sameText(a, b string) bool {
+	return a == b || frame.ReplaceAllString(a, "$1") == frame.ReplaceAllString(b, "$1")
 }
 
 // Line is what a harness writes of one input, or a recorder of one call.

@@ -16,3 +16,26 @@ func TestAnswersThatAPatternHidDoNotAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestALineThatMovedIsNoDifference(t *testing.T) {
+	for _, c := range []struct {
+		base, head string
+		differs    bool
+	}{
+		{`File "/work/a.py", line 30, in f`, `File "/work/a.py", line 26, in f`, false},
+		{"at f (/work/a.ts:3:14)", "at f (/work/a.ts:5:2)", false},
+		{"/work/a.go:3: empty", "/work/a.go:4: missing", true},
+		{"bad token, line 3", "bad token, line 4", true},
+	} {
+		for name, answer := range map[string]func(string) call.Answer{
+			"failure": func(text string) call.Answer { return call.Answer{Failure: &call.Failure{Message: text}} },
+			"result": func(text string) call.Answer {
+				return call.Answer{Results: []call.Result{{Value: call.Value{Kind: call.List, Items: []call.Value{{Kind: call.String, Text: text}}}}}}
+			},
+		} {
+			if pair := (difference.Pair{Base: &call.Line{Answer: answer(c.base)}, Head: &call.Line{Answer: answer(c.head)}}); pair.Differs() != c.differs {
+				t.Errorf("as a %s, %q and %q: differs is %t", name, c.base, c.head, pair.Differs())
+			}
+		}
+	}
+}
