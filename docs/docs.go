@@ -18,6 +18,13 @@ var Files embed.FS
 // ChecksPage has an entry for everything that a check can say.
 const ChecksPage = "checks.md"
 
+// The entries for a check that ends with no verdict. verdict.Topic names the others.
+const (
+	Skipped   = "skipped"
+	Canceled  = "canceled"
+	NoVerdict = "no_verdict"
+)
+
 // Entry is a third-level section of ChecksPage whose last line gives its name.
 type Entry struct {
 	Name, Title string
@@ -54,6 +61,14 @@ func Find(name string) (Entry, bool) {
 		return Entry{}, false
 	}
 	return Entries()[i], true
+}
+
+// Address is the place of a name's entry, or of the whole page if it has none.
+func Address(name string) string {
+	if e, ok := Find(name); ok {
+		return e.Address()
+	}
+	return ChecksPage
 }
 
 // Anchor names a heading as GitHub does, so that a link works there and on a server alike.

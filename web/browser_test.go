@@ -117,6 +117,11 @@ func testPages(t *testing.T, b tab) {
 			check(string(status)+page, status == record.Failed)
 		}
 	}
+	b.open(s.link(s.longValue(t), ""))
+	check("a long value", true)
+	if tops := evaluate[[]int](b, `[...document.querySelector('.contrast thead tr').cells].slice(1).map((cell) => cell.offsetTop)`); tops[0] != tops[1] {
+		t.Error("a contrast's two headings are not above their columns")
+	}
 	b.open(s.URL)
 	b.shows(".runs", "VERIFIED WITH DEBT", "BLOCKED")
 	check("the list", true)

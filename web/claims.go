@@ -3,10 +3,10 @@ package web
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"certus/config"
 	"certus/engine/record"
+	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
 )
 
@@ -42,18 +42,15 @@ type repeatMark struct {
 	Shown bool
 }
 
-// unexecutedReason starts the verdict's reason for changed statements that no passing plan ran.
-const unexecutedReason = "changed nodes not executed"
-
 // claimViews sorts claims into those that the verdict rests on, the most troubled first,
-// and guards that did nothing to it. Uncovered is the diff's.
-func claimViews(e *evidence, verdict *record.Verdict, uncovered string) (claims, guards []claimView) {
+// guards that did nothing to it, and experiments. Uncovered is the diff's.
+func claimViews(e *evidence, v *record.Verdict, uncovered string) (claims, guards, experiments []claimView) {
 	judged, guarded := map[string]*record.Judgement{}, map[string]record.GuardResult{}
-	if verdict != nil {
-		for i, j := range verdict.Obligations {
-			judged[j.ID] = &verdict.Obligations[i]
+	if v != nil {
+		for i, j := range v.Obligations {
+			judged[j.ID] = &v.Obligations[i]
 		}
-		for _, g := range verdict.Guards {
+		for _, g := range v.Guards {
 			guarded[g.ID] = g
 		}
 	}
@@ -65,19 +62,26 @@ func claimViews(e *evidence, verdict *record.Verdict, uncovered string) (claims,
 				o.Status, o.Reason = string(o.Judgement.Status), o.Judgement.Reason
 			} else if ok {
 				o.Status, o.Reason = g.Result, g.Reason
-			} else if verdict != nil {
+			} else if v != nil {
 				o.Status = "not run"
 			}
-			if strings.HasPrefix(o.Reason, unexecutedReason) {
+			if record.TermUnexecuted.Opens(o.Reason) {
 				o.Reason = cmp.Or(uncovered, o.Reason)
 			}
-			counts = counts || o.Judgement != nil || verdict == nil && !ob.Guard
+			o.Reason = verdict.Plainly(o.Reason)
+			if o.Statement == c.Sentence {
+				o.Statement = ""
+			}
+			counts = counts || o.Judgement != nil || v == nil && !ob.Guard
 			view.Obligations = append(view.Obligations, o)
 		}
 		slices.SortStableFunc(view.Obligations, func(a, b obligationView) int { return cmp.Compare(b.trouble(), a.trouble()) })
-		if counts {
+		switch {
+		case counts:
 			claims = append(claims, view)
-		} else {
+		case c.Experiment != "" && len(c.Obligations) == 0:
+			experiments = append(experiments, view)
+		default:
 			guards = append(guards, view)
 		}
 	}
@@ -89,7 +93,7 @@ func claimViews(e *evidence, verdict *record.Verdict, uncovered string) (claims,
 			c.Obligations[i].read(e, trials)
 		}
 	}
-	return claims, guards
+	return claims, guards, experiments
 }
 
 func runsTests(step config.Step) bool { return step.Tests != nil }
@@ -101,10 +105,7 @@ func (c claimView) trouble() int {
 	return c.Obligations[0].trouble()
 }
 
-func (o obligationView) trouble() int {
-	worsening := []record.ObligationStatus{record.ObligationUnjudged, record.ObligationInconclusive, record.ObligationFailed}
-	return 1 + slices.Index(worsening, record.ObligationStatus(o.Status))
-}
+func (o obligationView) trouble() int { return record.ObligationStatus(o.Status).Trouble() }
 
 // read fills in what the oracle measured. Where repeats disagree, it shows the odd one
 // out. Otherwise it shows the readings that the verdict chose, or the latest.

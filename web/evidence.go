@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -89,15 +90,45 @@ func (e *evidence) whole(s source, m record.Measurement) (data any, address stri
 	return v.Data, e.Run.Header.Run + "/value?" + url.Values{"trial": {strconv.Itoa(s.trial.Number)}, "side": {string(s.side)}, "path": {m.Name}}.Encode()
 }
 
+// report is nil for an entry that holds no tests, and once the page has read its fill.
+func (e *evidence) report(entry *record.Entry) *result.Set {
+	set, known := e.reports[entry.Seq]
+	if !known && len(e.reports) < maxLookups {
+		set = tests.Reported(e.Run, entry.Observation, e)
+		e.reports[entry.Seq] = set
+	}
+	return set
+}
+
+// outcome is what became of a test on a reading's twin. Where that only listed it, another
+// trial of the same side with the same version of the tests may have run it.
+func (e *evidence) outcome(s source, test string) result.Outcome {
+	if s.trial == nil {
+		return result.Absent
+	}
+	experiments := map[string]record.Experiment{}
+	for _, c := range e.Run.Claims {
+		experiments[c.ID] = c.Experiment
+	}
+	for _, t := range slices.Concat([]*record.Trial{s.trial}, e.Run.Trials) {
+		alike := experiments[t.Claim] != "" && experiments[t.Claim].TestsOn(s.side) == experiments[s.trial.Claim].TestsOn(s.side)
+		if t != s.trial && !alike {
+			continue
+		}
+		steps := t.Side(s.side).Steps
+		for _, step := range slices.Sorted(maps.Keys(steps)) {
+			if set := e.report(new(steps[step])); set != nil && set.Outcome(test) != result.Absent && set.Outcome(test) != result.Listed {
+				return set.Outcome(test)
+			}
+		}
+	}
+	return result.Absent
+}
+
 // trace is the runner's account of a test's failure, or failing that what the test printed.
 func (e *evidence) trace(s source, test string) string {
 	for _, entry := range e.entries(s) {
-		set, known := e.reports[entry.Seq]
-		if !known {
-			set = tests.Reported(e.Run, entry.Observation, e)
-			e.reports[entry.Seq] = set
-		}
-		if set != nil && set.Outcome(test).Failing() {
+		if set := e.report(entry); set != nil && set.Outcome(test).Failing() {
 			c := set.Cases[set.ByName[test]]
 			return shorten.Bytes(strings.Trim(result.Plain(cmp.Or(c.Trace, c.Output)), "\n"), maxTraceBytes)
 		}

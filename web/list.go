@@ -53,7 +53,7 @@ func (s *server) list(v visit) {
 	if number < last {
 		view.Older = number + 1
 	}
-	live := slices.ContainsFunc(view.Rows, func(row Summary) bool { return row.Status == "" && row.Headline == "" })
+	live := slices.ContainsFunc(view.Rows, func(row Summary) bool { return row.Status == "" && row.Phase.live() })
 	s.render(v, http.StatusOK, page{Name: "list", Title: "Runs", Live: live, Body: view})
 }
 
@@ -93,7 +93,7 @@ func (row Summary) matches(terms []string) bool {
 }
 
 // State is the verdict, or where a run without one stands.
-func (row Summary) State() string { return state(row.Status, row.Headline != "", row.Queued) }
+func (row Summary) State() string { return state(row.Status, row.Phase) }
 
 // permissions says which repositories a visitor is known to be allowed.
 type permissions map[access.Repository]*bool

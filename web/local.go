@@ -28,11 +28,11 @@ func (l local) summaries(ctx context.Context) ([]Summary, error) {
 		h := run.Header
 		rows[i] = Summary{ID: h.Run, Repository: access.Repository{Name: h.Repository}, Title: h.PullRequest.Title, Number: h.PullRequest.Number, Head: h.Head, Started: h.Started}
 		if run.Err != nil {
-			rows[i].Headline = "It cannot be read: " + run.Err.Error()
+			rows[i].Phase, rows[i].Headline = Unfinished, "It cannot be read: "+run.Err.Error()
 		} else if run.Verdict != nil {
 			rows[i].Status, rows[i].Headline = run.Verdict.Status, run.Verdict.Headline
 		} else if standing, err := l.Find(ctx, h.Run); err == nil {
-			rows[i].Headline = standing.Ended
+			rows[i].Phase, rows[i].Headline = standing.Phase, standing.Ended
 		}
 	}
 	return rows, err
@@ -42,7 +42,7 @@ func (l local) Find(_ context.Context, id string) (Standing, error) {
 	glance, err := l.folder.Peek(id)
 	standing := Standing{Repository: access.Repository{Name: glance.Repository}, Verdicts: glance.Verdicts}
 	if glance.Abandoned {
-		standing.Ended = interrupted
+		standing.Phase, standing.Ended = Unfinished, interrupted
 	}
 	return standing, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"certus/config/shorten"
+	"certus/engine/lang/result"
 	"certus/engine/oracle/observe"
 	"certus/engine/record"
 	"certus/engine/replay"
@@ -59,13 +60,8 @@ func (o *obligationView) measure(readings [2]*record.Reading) {
 			row.Sides[side] = &measured{Measurement: m, Text: shorten.Runes(legible(m.Value, o.Tests), maxValueRunes)}
 		}
 	}
-	// A long list of passed tests is only counted, but one that refutes BASE is among them.
-	if head := readings[1]; o.Obligation.Tests != nil && head != nil && head.Outcome == record.Satisfied {
-		for i, row := range o.Measurements {
-			if row.Sides[1] == nil && !row.Sides[0].Holds {
-				o.Measurements[i].Sides[1] = &measured{Measurement: record.Measurement{Holds: true}, Text: row.Expected}
-			}
-		}
+	if o.Obligation.Tests != nil {
+		o.keepFailures(readings[1])
 	}
 	if count := len(o.Measurements); count > openMeasurements {
 		// What went wrong on HEAD must not be among the rows that are out of sight.
@@ -75,6 +71,30 @@ func (o *obligationView) measure(readings [2]*record.Reading) {
 	}
 }
 
+// keepFailures leaves only the tests that fail on either twin, if any do. A reading
+// that has a failure lists nothing else, so the other rows would be half empty.
+func (o *obligationView) keepFailures(head *record.Reading) {
+	failures := slices.DeleteFunc(slices.Clone(o.Measurements), func(row measurementRow) bool { return !row.fails() })
+	if len(failures) == 0 {
+		return
+	}
+	o.Measurements = failures
+	// A long list of passed tests is only counted, but one that refutes BASE is among them.
+	for i, row := range failures {
+		if row.Sides[1] == nil && head != nil && head.Outcome == record.Satisfied {
+			failures[i].Sides[1] = reported(result.Passed)
+		}
+	}
+}
+
+func reported(outcome result.Outcome) *measured {
+	return &measured{Measurement: record.Measurement{Holds: outcome == result.Passed}, Text: string(outcome)}
+}
+
+func (row measurementRow) fails() bool {
+	return row.wrong() || row.Sides[0] != nil && !row.Sides[0].Holds
+}
+
 func (row measurementRow) wrong() bool { return row.Sides[1] != nil && !row.Sides[1].Holds }
 
 // deepen adds what the row's cells have no room for.
@@ -82,6 +102,12 @@ func (row *measurementRow) deepen(e *evidence, o *obligationView, from [2]source
 	if o.Tests {
 		if row.wrong() {
 			row.Trace = e.trace(from[1], row.Sides[1].Name)
+		}
+		// A reading leaves out a test that fails only on the other twin.
+		if i := slices.Index(row.Sides[:], nil); i >= 0 && row.fails() {
+			if outcome := e.outcome(from[i], row.Sides[1-i].Name); outcome != result.Absent {
+				row.Sides[i] = reported(outcome)
+			}
 		}
 		return
 	}

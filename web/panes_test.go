@@ -202,6 +202,9 @@ func testFieldsAreMarkedAndNoiseMuted(t *testing.T, b tab) {
 		id, total := fmt.Sprint(w.scope.Side, "-", w.repeat), pick(w, 200, 180)
 		row := fmt.Sprintf(`{"id":%q,"name":"Ada","total":%d,"colour":%q}`, id, total, pick(w, "red", fmt.Sprint("blue", w.repeat)))
 		w.get("json", row)
+		w.get("both", fmt.Sprintf(`{"id":%q,"total":%d}`, id, total))
+		w.get("long", fmt.Sprintf("%s\n%s%d", id, strings.Repeat("a", 64<<10), total))
+		w.get("id", fmt.Sprintf(`{"id":%q}`, id))
 		w.step("rows", func(o *record.Observation) { o.SQL = &record.SQLResult{Rows: w.put("[" + row + "]")} })
 		w.get("text", fmt.Sprintf("%sorder %s costs %d today\nserved by %s\n", pick(w, "", "new line\nsame\n")+"same too\n", id, total, id))
 	})
@@ -215,6 +218,10 @@ func testFieldsAreMarkedAndNoiseMuted(t *testing.T, b tab) {
 	show("step", "text")
 	b.reads(".pane.head .differs", "new line", "same", "order head-1 costs 180 today")
 	b.reads(".pane.head .changed", "180")
+
+	// Badges are checked in order, and only an ID alone is no difference.
+	b.shows("[data-step=id] .status", "varies")
+	b.reads("[data-step=both] .status, [data-step=long] .status", "differs", "differs")
 }
 
 func testChangedRows(t *testing.T, b tab) {

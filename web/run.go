@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
+	"certus/docs"
 	"certus/engine/record"
 	"certus/engine/replay"
+	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
 )
 
@@ -21,38 +22,41 @@ type runHeading struct {
 	Verdict *record.Verdict
 	// Stopped says why a run will never have a verdict.
 	Stopped string
-	Queued  bool
-	// Forked says that a twin was started.
-	Forked bool
+	Phase   Phase
+	// UsedGuests says that a guest was started.
+	UsedGuests bool
 }
 
 func newRunHeading(header record.Header, standing Standing) *runHeading {
-	return &runHeading{
-		Header: header, Title: cmp.Or(header.PullRequest.Title, "Run "+header.Run),
-		Stopped: strings.TrimPrefix(standing.Ended, "NO VERDICT: "), Queued: standing.Queued,
-	}
+	return &runHeading{Header: header, Title: cmp.Or(header.PullRequest.Title, "Run "+header.Run), Stopped: standing.Ended, Phase: standing.Phase}
 }
 
 // State is the verdict, or where a run without one stands.
 func (h *runHeading) State() string {
-	return state(cmp.Or(h.Verdict, &record.Verdict{}).Status, h.Stopped != "", h.Queued)
+	return state(cmp.Or(h.Verdict, &record.Verdict{}).Status, h.Phase)
 }
 
-// Gate says what the run's checks do to the merge, as scm/report posts them.
+// Help is the place in the manual that explains how the run ended.
+func (h *runHeading) Help() string {
+	if h.Verdict != nil {
+		return docs.Address(verdict.Topic(*h.Verdict))
+	}
+	return docs.Address(map[Phase]string{Skipped: docs.Skipped, Canceled: docs.Canceled, Unfinished: docs.NoVerdict}[h.Phase])
+}
+
+// Gate says what the run's checks do to the merge.
 func (h *runHeading) Gate() string {
-	switch v := h.Verdict; {
-	case v.Gate.Waived:
-		return "A reviewer let this merge without proof."
-	case v.Gate.Pass:
-		return "The gate passes."
-	case v.Status != record.Blocked:
-		return "The gate holds the merge."
-	case v.BrokeBoot == "":
-		return "This verdict neither passes nor holds the merge."
+	gate := map[verdict.Effect]string{
+		verdict.Passes: "The gate passes.", verdict.Holds: "The gate holds the merge.",
+		verdict.Waived: "A reviewer let this merge without proof.", verdict.Abstains: "This verdict neither passes nor holds the merge.",
+	}[verdict.GateEffect(*h.Verdict)]
+	switch {
+	case verdict.BootEffect(*h.Verdict) != verdict.Holds:
+		return gate
 	case h.Policy.BootCheck:
 		return "The `certus/boot` check holds the merge, because this change is the cause."
 	default:
-		return "This verdict neither passes nor holds the merge. With `boot_check: true` in the policy, `certus/boot` would hold it."
+		return gate + " With `boot_check: true` in the policy, `certus/boot` would hold it."
 	}
 }
 
@@ -61,18 +65,18 @@ func runPage(name string, stored admittedRun, body any) page {
 	if n := len(stored.Verdicts); n > 0 {
 		h.Verdict, h.Stopped = &stored.Verdicts[n-1], ""
 	}
-	h.Forked = slices.ContainsFunc(stored.Run.Trials, func(t *record.Trial) bool {
-		return t.Base.Reached(lifecycle.Forked) || t.Head.Reached(lifecycle.Forked) || t.Driven()
-	})
-	return page{Name: name, Title: h.Title, Live: h.Verdict == nil && h.Stopped == "", Run: h, Body: body}
+	h.UsedGuests = stored.Run.UsedGuests()
+	return page{Name: name, Title: h.Title, Live: h.Verdict == nil && h.Phase.live(), Run: h, Body: body}
 }
 
 type runView struct {
-	Claims   []claimView
-	Guards   []claimView
-	Diff     diffView
-	Findings []record.Finding
-	Boot     *bootView
+	Claims []claimView
+	Guards []claimView
+	// Experiments are the further trials of tests, which have no obligation of their own.
+	Experiments []claimView
+	Diff        diffView
+	Findings    []record.Finding
+	Boot        *bootView
 	// Unread says that no claim could be read.
 	Unread bool
 	// Nodes counts the changed statements.
@@ -89,18 +93,18 @@ type runView struct {
 func (s *server) run(v visit, stored admittedRun) {
 	run, view := stored.Run, &runView{Findings: stored.Run.Findings, Nodes: len(stored.Run.Change.Nodes)}
 	p := runPage("run", stored, view)
-	verdict := p.Run.Verdict
-	if verdict != nil {
-		view.Findings, view.Amended = verdict.Findings, len(stored.Seals)-1
-		view.Boot = newBootView(verdict.BootFailure, focus(run))
+	judged := p.Run.Verdict
+	if judged != nil {
+		view.Findings, view.Amended = judged.Findings, len(stored.Seals)-1
+		view.Boot = newBootView(judged.BootFailure, focus(run))
 		view.Key = stored.Seals[view.Amended].Key.ID()
 	} else {
 		view.Progress = progress(run)
 		view.Heard = run.Header.Started.Add(time.Duration(run.Entries[len(run.Entries)-1].At) * time.Microsecond)
 	}
 	view.Unread = run.BootFailure != nil && run.BootFailure.Reason == lifecycle.InvalidEnv
-	view.Diff = newDiffView(stored.Stored, verdict, view.Findings)
-	view.Claims, view.Guards = claimViews(newEvidence(stored.Stored), verdict, view.Diff.Uncovered)
+	view.Diff = newDiffView(stored.Stored, judged, view.Findings)
+	view.Claims, view.Guards, view.Experiments = claimViews(newEvidence(stored.Stored), judged, view.Diff.Uncovered)
 	s.render(v, http.StatusOK, p)
 	s.bundles.prepare(stored.Stored)
 }
@@ -118,12 +122,18 @@ func progress(run *record.Run) string {
 		return "Reading the change."
 	}
 	t := run.Trials[len(run.Trials)-1]
-	doing := func(side lifecycle.Side) string {
-		twin := t.Side(side)
-		if len(twin.Transitions) == 0 {
-			return "not requested yet"
-		}
-		return string(twin.Transitions[len(twin.Transitions)-1].To)
+	return fmt.Sprintf("%s. BASE is %s, and HEAD is %s.", replay.TrialNames(run)[t.Number-1], doing(&t.Base), doing(&t.Head))
+}
+
+func doing(twin *record.Twin) string {
+	switch {
+	case len(twin.Transitions) == 0:
+		return "not started"
+	case twin.Reached(lifecycle.Collecting), twin.Reached(lifecycle.TearingDown):
+		return "done"
+	case twin.Reached(lifecycle.Driving):
+		return "being tested"
+	default:
+		return fmt.Sprintf("starting (%s)", twin.Transitions[len(twin.Transitions)-1].To)
 	}
-	return fmt.Sprintf("%s. BASE: %s. HEAD: %s.", replay.TrialNames(run)[t.Number-1], doing(lifecycle.Base), doing(lifecycle.Head))
 }

@@ -57,17 +57,23 @@ func (a answer) lacks(t *testing.T, texts ...string) {
 	}
 }
 
+func longBody(total int) string {
+	return fmt.Sprintf(`{"note":%q,"rows":[{"total":%d}]}`, strings.Repeat("x", 900), total)
+}
+
+// longValue records a failure in which only the end of a body differs.
+func (s *site) longValue(t *testing.T) *ledger.Stored {
+	return s.script(t, record.Failed, expecting("long", longBody(180)), 3, func(w twinScript) { w.answer("long", longBody(pick(w, 200, 190)), longBody(180)) })
+}
+
 func TestALongValueShowsWhereItDiffers(t *testing.T) {
 	s := newSite(t, nil)
-	body := func(total int) string {
-		return fmt.Sprintf(`{"note":%q,"rows":[{"total":%d}]}`, strings.Repeat("x", 900), total)
-	}
-	stored := s.script(t, record.Failed, expecting("long", body(180)), 3, func(w twinScript) { w.answer("long", body(pick(w, 200, 190)), body(180)) })
+	stored := s.longValue(t)
 	page := get(t, s.link(stored, ""))
 	page.expect(t, http.StatusOK, ".rows[0].total", "<mark>180</mark>", "<mark>190</mark>", "<mark>200</mark>", "The whole expected value")
 	link := regexp.MustCompile(`href="([^"]*side=head[^"]*)">whole value`).FindStringSubmatch(page.body)[1]
 	whole := get(t, s.URL+"/runs/"+html.UnescapeString(link)+"&token="+s.token.Secret)
-	if whole.body != body(190) || whole.header.Get("Content-Security-Policy") != objectPolicy || !strings.HasPrefix(whole.header.Get("Content-Type"), "text/plain") {
+	if whole.body != longBody(190) || whole.header.Get("Content-Security-Policy") != objectPolicy || !strings.HasPrefix(whole.header.Get("Content-Type"), "text/plain") {
 		t.Errorf("the whole value is %+v", whole)
 	}
 	get(t, s.link(stored, "/value")+"&trial=99&side=head&path=get.body").expect(t, http.StatusNotFound, "no such twin")
@@ -166,8 +172,17 @@ func TestPagesSayNothingThatTheLedgerContradicts(t *testing.T) {
 		t.Fatal(err)
 	}
 	page = get(t, s.link(&ledger.Stored{Run: broker.Run()}, ""))
-	page.expect(t, http.StatusOK, "None was read", "No twin was started")
+	page.expect(t, http.StatusOK, "None was read", "No guest was started")
 	page.lacks(t, "makes no claim", "emulat")
+}
+
+func TestARunPageUsesPlainWordsAndLeadsToItsEntry(t *testing.T) {
+	s := newSite(t, nil)
+	page := get(t, s.link(s.record(t, record.Inconclusive), ""))
+	page.expect(t, http.StatusOK, "some changed lines never ran (changed nodes not executed)", "Repeat 1: passes", `href="/manual/checks.md`)
+	page.lacks(t, "nothing was established for")
+	get(t, s.link(s.record(t, record.Verified), "")).expect(t, http.StatusOK, ">proved<", `href="/manual/checks.md#verified"`)
+	get(t, s.URL+"/manual/checks.md").expect(t, http.StatusOK, `id="verified"`)
 }
 
 func TestAMissingGrantNamesTheServersFile(t *testing.T) {

@@ -99,12 +99,12 @@ func (s *server) unloaded(v visit, standing Standing, cause error) {
 	default:
 		heading := newRunHeading(standing.Asked, standing)
 		status, text := http.StatusAccepted, "The run is starting, or is going on another machine. Its evidence will appear here."
-		if standing.Ended != "" {
+		if !standing.Phase.live() {
 			status, text = http.StatusGone, heading.Stopped
-		} else if standing.Queued {
+		} else if standing.Phase == Queued {
 			text = "Waiting for a free worker."
 		}
-		s.render(v, status, page{Name: "unrecorded", Title: heading.Title, Live: standing.Ended == "", Run: heading, Body: text})
+		s.render(v, status, page{Name: "unrecorded", Title: heading.Title, Live: standing.Phase.live(), Run: heading, Body: text})
 	}
 }
 

@@ -108,7 +108,7 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 	given("Snapshot tiers", func(t twinFacts) []string { return tierLines(t.Provisioning.Tiers) })
 	given("Workspace", workspaceLines)
 	given("Forked from", func(t twinFacts) []string {
-		return []string{map[lifecycle.Origin]string{"": "the world", lifecycle.BuiltSide: "its side, built", lifecycle.ReadySide: "its side, ready"}[t.Provisioning.Origin]}
+		return []string{map[lifecycle.Origin]string{"": "the world", lifecycle.BuiltSide: "this commit, already built", lifecycle.ReadySide: "this commit, already started"}[t.Provisioning.Origin]}
 	}).Differs = false // either may have a side to fork from first
 	given("Collectors digest", func(t twinFacts) []string { return recorded(t.Provisioning.Tools) })
 	given("Egress phase", twinFacts.egressPhase)

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
 	"certus/engine"
@@ -15,6 +17,21 @@ func proved(t *testing.T, runner string, base, change changetest.Files) (*site, 
 	base[".certus/env.yaml"], base[".certus/policy.yaml"] = "image: {debian: bookworm}\ntests: {runner: "+runner+"}\n", "repeats: 1\n"
 	result := enginetest.Prove(t, e, engine.Request{Dir: repo.Dir, Target: repo.Commit(base), Head: repo.Commit(change)})
 	return serve(t, e.Store(), nil), &ledger.Stored{Run: result.Run}
+}
+
+func TestABrokenGuardShowsOnlyWhatBrokeWithBothOutcomes(t *testing.T) {
+	s, run := proved(t, "node", changetest.Files{
+		"fee.js":      "exports.fee = (days) => days * 2;\n",
+		"fee.test.js": "const test = require('node:test'), { equal } = require('node:assert'), { fee } = require('./fee.js');\ntest('free', () => equal(fee(0), 0));\ntest('late', () => equal(fee(3), 6));\n",
+	}, changetest.Files{"fee.js": "exports.fee = (days) => days * 3;\n"})
+	page := get(t, s.link(run, ""))
+	page.expect(t, http.StatusOK, "Further experiments")
+	page.lacks(t, "<h2>Guards")
+	_, table, _ := strings.Cut(page.body, `<table class="measurements failed`)
+	table, _, _ = strings.Cut(table, "</table>")
+	if strings.Count(table, `scope="row"`) != 1 || !strings.Contains(table, `"base holds"><code>passed`) || !strings.Contains(table, "fee.test.js:3") {
+		t.Errorf("the table is %s", table)
+	}
 }
 
 func testARunOfTests(t *testing.T, b tab) {
@@ -34,7 +51,7 @@ def test_month():
     assert loans.fee(30)
 `})
 	b.open(s.link(run, ""))
-	b.shows(".trace", "test_loans.py:12", "loans.py:2: ZeroDivisionError")
+	b.shows(".trace", "    def test_month():", "test_loans.py:12", "loans.py:2: ZeroDivisionError")
 	b.play(s.link(run, "/replay"))
 	b.reads(".test:nth-child(-n+2) > summary > *", "test_loans.py::test_month", "passed", "failed", "test_loans.py::test_cap", "failed", "passed")
 	b.shows(".test:first-child", "loans.py:2: ZeroDivisionError", "a whole month")

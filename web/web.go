@@ -20,6 +20,7 @@ import (
 	"certus/engine/ledger"
 	"certus/engine/record"
 	"certus/web/access"
+	"certus/web/manual"
 )
 
 // Runs is where the pages find runs.
@@ -35,6 +36,24 @@ type Runs interface {
 	Size(id string) (int64, error)
 }
 
+// Phase is where a run stands while it has no verdict.
+type Phase int
+
+// The phases. A run in one of the last three will never have a verdict.
+const (
+	Running Phase = iota
+	Queued
+	Skipped
+	Canceled
+	Unfinished
+)
+
+func (p Phase) String() string {
+	return [...]string{"running", "queued", "skipped", "no verdict", "no verdict"}[p]
+}
+
+func (p Phase) live() bool { return p == Running || p == Queued }
+
 // Standing is what is known of a run without reading its ledger.
 type Standing struct {
 	Repository access.Repository
@@ -43,8 +62,7 @@ type Standing struct {
 	// Ended says why no more of the run will come, for where its ledger does not.
 	// It is empty while the run may be going.
 	Ended string
-	// Queued says that it waits for a worker.
-	Queued bool
+	Phase Phase
 	// Asked is what the run was asked to prove, for its page while it has no ledger.
 	Asked record.Header
 }
@@ -60,7 +78,7 @@ type Summary struct {
 	// the run is still going.
 	Status   record.Status
 	Headline string
-	Queued   bool
+	Phase    Phase
 }
 
 // Access identifies visitors, and its routes serve /auth/.
@@ -100,7 +118,7 @@ type server struct {
 	loading singleflight.Group
 }
 
-// New returns the handler of /, /runs/, /assets/ and /auth/.
+// New returns the handler of /, /runs/, /assets/, /auth/ and /manual/.
 func New(o Options) http.Handler {
 	s := &server{
 		runs: o.Runs, access: o.Access, log: cmp.Or(o.Log, slog.Default()), pending: o.Pending,
@@ -116,6 +134,7 @@ func New(o Options) http.Handler {
 
 	mux := http.NewServeMux()
 	mux.Handle("/auth/", o.Access.Routes(s.signInFailed))
+	mux.Handle("GET /manual/", manual.Handler())
 	mux.HandleFunc("GET /assets/{name}", s.assets.serve)
 	mux.HandleFunc("GET /{$}", s.visit(s.list))
 	mux.HandleFunc("GET /runs/{id}", s.visit(s.withRun(s.load, s.run)))

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
+	"regexp"
 	"strings"
 	"time"
 
@@ -10,16 +12,19 @@ import (
 
 	"certus/engine/record"
 	"certus/engine/replay"
+	"certus/engine/verdict"
 )
 
 // wording is the templates' vocabulary.
 func wording() template.FuncMap {
 	return template.FuncMap{
 		"tone":     tone,
-		"words":    func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"words":    words,
+		"reasons":  verdict.GateReasons,
 		"upper":    func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "_", " ")) },
 		"short":    func(hash string) string { return fmt.Sprintf("%.10s", hash) },
-		"ago":      humanize.Time,
+		"ago":      ago,
+		"pieces":   func(name string) []string { return namePiece.FindAllString(name, -1) },
 		"stamp":    func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
 		"millis":   millis,
 		"describe": replay.Describe,
@@ -29,18 +34,14 @@ func wording() template.FuncMap {
 	}
 }
 
+// words spells a status, an outcome or another name for people.
+func words(name any) string {
+	return strings.ReplaceAll(verdict.Word(fmt.Sprint(name)), "_", " ")
+}
+
 // state is a run's verdict, or where one without a verdict stands.
-func state(status record.Status, ended, queued bool) string {
-	switch {
-	case status != "":
-		return string(status)
-	case ended:
-		return "no verdict"
-	case queued:
-		return "queued"
-	default:
-		return "running"
-	}
+func state(status record.Status, phase Phase) string {
+	return cmp.Or(string(status), phase.String())
 }
 
 // tone picks the colour of a verdict, an obligation or a guard. Only evidence
@@ -88,6 +89,16 @@ func lede(text string) headline {
 		return headline{first + ".", rest}
 	}
 	return headline{First: text}
+}
+
+// namePiece ends where a long path or a test's name is best broken.
+var namePiece = regexp.MustCompile(`[^./:]*[./:]*`)
+
+func ago(t time.Time) string {
+	if time.Since(t) < time.Second {
+		return "just now"
+	}
+	return humanize.Time(t)
 }
 
 // millis keeps a number and its unit on one line.

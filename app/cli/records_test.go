@@ -119,3 +119,12 @@ func TestUnfinishedRun(t *testing.T) {
 		recordsRun(t, 1, command, "still going")
 	}
 }
+
+func TestTheGateLineKnowsOfTheBootCheck(t *testing.T) {
+	broke := record.Verdict{Status: record.Blocked, BrokeBoot: "This change breaks start-up.", Gate: record.Gate{Reasons: []string{"nothing was tested"}}}
+	for bootCheck, want := range map[bool]string{true: "the boot check holds the merge", false: "does not hold the merge"} {
+		if got := gateLines(config.Policy{BootCheck: bootCheck}, broke); len(got) != 1 || !strings.HasSuffix(got[0], want) {
+			t.Errorf("want %q, got %q", want, got)
+		}
+	}
+}

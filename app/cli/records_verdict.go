@@ -15,7 +15,6 @@ import (
 	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
 	"certus/scm/ci"
-	"certus/scm/report"
 )
 
 // How much of a long list is shown at the end of a run.
@@ -67,7 +66,7 @@ func printOutcome(w io.Writer, run *record.Run, v record.Verdict) {
 	if v.Next != "" {
 		rowf(w, "Next: %s", v.Next)
 	}
-	if topic := report.Topic(v); topic != "" && v.Next != "" {
+	if topic := verdict.Topic(v); topic != "" && v.Next != "" {
 		rowf(w, "What this means: certus explain %s", topic)
 	}
 	if v.BootFailure != nil {
@@ -101,16 +100,16 @@ func printAccount(w io.Writer, run *record.Run, v record.Verdict, maxFindings in
 	labelled("Mutants", mutantLines(v.Mutants, everyMutant)...)
 	labelled("Search", searchLines(run, v)...)
 	labelled("Debt", debtLines(v)...)
-	labelled("Gate", gateLines(v)...)
+	labelled("Gate", gateLines(run.Header.Policy, v)...)
 	labelled("Evidence", evidenceLine(v.EvidenceRoot))
-	labelled("Run", runLine(v))
+	labelled("Run", runLine(run, v))
 }
 
 // urgency ranks a claim by its worst obligation: above 0 it is in trouble, and a failure ranks highest.
 func urgency(v record.Verdict, c record.Claim) (worst int) {
 	for _, j := range v.Obligations {
 		if j.Claim == c.ID {
-			worst = max(worst, 1+slices.Index([]record.ObligationStatus{record.ObligationUnjudged, record.ObligationInconclusive, record.ObligationFailed}, j.Status))
+			worst = max(worst, j.Status.Trouble())
 		}
 	}
 	return worst
@@ -295,25 +294,19 @@ func debtLines(v record.Verdict) []string {
 	return lines
 }
 
-func gateLines(v record.Verdict) []string {
-	switch {
-	case v.Gate.Pass:
-		return []string{"passes"}
-	case v.Status == record.Blocked:
-		return []string{"does not pass, and does not hold the merge"}
+func gateLines(policy config.Policy, v record.Verdict) []string {
+	first := "does not pass"
+	switch effect := verdict.GateEffect(v); {
+	case effect == verdict.Passes:
+		first = "passes"
+	case effect == verdict.Waived:
+		first += ", but is waived"
+	case policy.BootCheck && verdict.BootEffect(v) == verdict.Holds:
+		first += ", and the boot check holds the merge"
+	case effect == verdict.Abstains:
+		first += ", and does not hold the merge"
 	}
-	var reasons []string
-	for _, reason := range v.Gate.Reasons {
-		reasons = append(reasons, verdict.Plainly(reason))
-	}
-	// For these the first reason only repeats the headline.
-	if len(reasons) > 0 && (v.Status == record.Failed || v.Status == record.Inconclusive) {
-		reasons = reasons[1:]
-	}
-	if v.Gate.Waived {
-		return append([]string{"does not pass, but is waived"}, reasons...)
-	}
-	return append([]string{"does not pass"}, reasons...)
+	return append([]string{first}, verdict.GateReasons(v)...)
 }
 
 func evidenceLine(root *string) string {
@@ -323,10 +316,10 @@ func evidenceLine(root *string) string {
 	return *root + ", signed"
 }
 
-func runLine(v record.Verdict) string {
+func runLine(run *record.Run, v record.Verdict) string {
 	took := (time.Duration(v.Timings.TotalMS) * time.Millisecond).Round(100 * time.Millisecond)
 	line := fmt.Sprintf("%s, %s", v.Run, took)
-	if v.Isolation != nil {
+	if v.Isolation != nil && run.UsedGuests() {
 		line += fmt.Sprintf(", %s guests", *v.Isolation)
 	}
 	return line

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"strings"
 	"sync"
 
 	"certus/app/store"
@@ -13,6 +14,7 @@ import (
 	"certus/engine/ledger"
 	"certus/engine/record"
 	"certus/scm"
+	"certus/scm/report"
 	"certus/web"
 	"certus/web/access"
 )
@@ -105,13 +107,30 @@ func (p *pages) Find(ctx context.Context, id string) (web.Standing, error) {
 		return web.Local(p.ledgers.Local).Find(ctx, id)
 	}
 	pr, repository := run.PullRequest, repositoryOf(run.PullRequest)
+	phase, headline := phaseOf(run)
 	return web.Standing{
-		Repository: repository, Verdicts: run.Sealed.Verdicts, Ended: run.Headline, Queued: run.State == store.Queued,
+		Repository: repository, Verdicts: run.Sealed.Verdicts, Ended: headline, Phase: phase,
 		Asked: record.Header{
 			Run: id, Repository: repository.Name, Head: pr.Head, Started: run.Queued,
 			PullRequest: record.PullRequest{Number: pr.Number, URL: pr.URL, Title: pr.Title},
 		},
 	}, nil
+}
+
+// phaseOf says where a run stands, and why if it has ended. One that finished with no verdict has its check's title for a headline.
+func phaseOf(run *store.Run) (web.Phase, string) {
+	switch {
+	case run.State == store.Queued:
+		return web.Queued, run.Headline
+	case run.Active():
+		return web.Running, run.Headline
+	case run.State == store.Canceled:
+		return web.Canceled, run.Headline
+	}
+	if why, ok := strings.CutPrefix(run.Headline, report.SkippedWord+": "); ok {
+		return web.Skipped, why
+	}
+	return web.Unfinished, strings.TrimPrefix(run.Headline, report.BrokenWord+": ")
 }
 
 func repositoryOf(pr scm.PullRequest) access.Repository {
@@ -127,9 +146,10 @@ func (p *pages) List(ctx context.Context) iter.Seq2[[]web.Summary, error] {
 			rows := make([]web.Summary, len(runs))
 			for i, run := range runs {
 				pr := run.PullRequest
+				phase, headline := phaseOf(&run)
 				rows[i] = web.Summary{
 					ID: run.ID, Repository: repositoryOf(pr), Title: pr.Title, Head: pr.Head, Number: pr.Number,
-					Started: run.Queued, Status: run.Sealed.Status, Headline: run.Headline, Queued: run.State == store.Queued,
+					Started: run.Queued, Status: run.Sealed.Status, Headline: headline, Phase: phase,
 				}
 			}
 			if !yield(rows, err) || err != nil || len(runs) < listBatch {

@@ -15,6 +15,7 @@ import (
 	"certus/engine/replay/replaytest"
 	"certus/scm"
 	"certus/scm/github/githubtest"
+	"certus/scm/report"
 	"certus/scm/scmtest"
 )
 
@@ -114,6 +115,10 @@ func TestTheListSearchesEveryRunAndNamesThoseWithNoLedger(t *testing.T) {
 				run.Sealed.Status = record.Failed
 			case 1:
 				run.State, run.Headline, run.Due = store.Queued, "", now.Add(time.Hour)
+			case 3:
+				run.State, run.Headline = store.Finished, report.Skipped(scm.Attempt{}, false).Title
+			case 4:
+				run.State, run.Headline = store.Finished, report.Broken(scm.Attempt{}, "").Title
 			}
 			tx.PutRun(run)
 		}
@@ -124,7 +129,9 @@ func TestTheListSearchesEveryRunAndNamesThoseWithNoLedger(t *testing.T) {
 		}
 	}
 	for path, texts := range map[string][]string{
-		"/?q=%232": {">queued<"}, "/runs/r0001": {"QUEUED", "A change", "#2", "data-live"}, "/runs/r0002": {"NO VERDICT", "It was closed", "A change", "#3"},
+		"/?q=%232": {">queued<"}, "/runs/r0001": {"QUEUED", "A change", "#2", "data-live"}, "/runs/r0002": {"NO VERDICT", "It was closed", "A change", "#3", "checks.md#canceled"},
+		"/?q=%234": {">skipped<", ">The policy skips"}, "/runs/r0003": {"<h2>SKIPPED", "checks.md#skipped"},
+		"/?q=%235": {">no verdict<", ">Certus could not finish"}, "/runs/r0004": {"checks.md#no-verdict"},
 	} {
 		_, page := s.get(path)
 		contains(t, page, texts...)
@@ -139,4 +146,9 @@ func TestANewServerSaysThatSetupIsPending(t *testing.T) {
 	if contains(t, page, "Setup is not finished"); strings.Contains(page, "token=") {
 		t.Error("the page gives the link away")
 	}
+}
+
+func TestSetupLeadsToItsLastStepsOnceThereIsAnApp(t *testing.T) {
+	_, page := onGitHub(t, "").get("/setup/created?code=used&state=old")
+	contains(t, page, "Install the App on your repositories")
 }

@@ -14,6 +14,8 @@ import (
 // offerSetup adds the page that creates the GitHub App, if one is wanted.
 func (s *Server) offerSetup(ctx context.Context, mux *http.ServeMux) error {
 	if _, err := s.platforms.githubApp(ctx); !errors.Is(err, errNotConfigured) {
+		// The last step may still be open in a browser, from before a restart.
+		mux.Handle("/setup/", http.RedirectHandler(s.Config.PublicURL+"/manual/install.md#github", http.StatusFound))
 		return err
 	}
 	if s.platforms.github == nil {

@@ -149,3 +149,13 @@ func put[V any](m *map[string]V, key string, value V) {
 func (t *Trial) Driven() bool {
 	return t.Base.Reached(lifecycle.Driving) || t.Head.Reached(lifecycle.Driving)
 }
+
+// UsedGuests reports whether any guest was started, as a twin or to build a world.
+func (r *Run) UsedGuests() bool {
+	return slices.ContainsFunc(r.Entries, func(e Entry) bool {
+		if e.Tier != nil {
+			return e.Tier.Building && e.Tier.Name == "world"
+		}
+		return e.Transition != nil && (e.Transition.To == lifecycle.Forked || e.Transition.To == lifecycle.Driving)
+	})
+}

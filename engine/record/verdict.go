@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"certus/config"
 	"certus/sandbox/lifecycle"
 )
@@ -29,6 +31,11 @@ const (
 	ObligationWaived       ObligationStatus = "waived"
 	ObligationUnjudged     ObligationStatus = "unjudged"
 )
+
+// Trouble ranks a status for a reader. It is 0 unless the status holds a merge, and highest for a failure.
+func (s ObligationStatus) Trouble() int {
+	return 1 + slices.Index([]ObligationStatus{ObligationUnjudged, ObligationInconclusive, ObligationFailed}, s)
+}
 
 // Verdict is the judgement of a closed run. It is what `--json` prints.
 type Verdict struct {

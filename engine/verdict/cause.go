@@ -13,11 +13,14 @@ type heading struct {
 	causes []cause
 }
 
-// heldByPolicy is for a proved change whose gate has a reason outstanding.
-const heldByPolicy record.Cause = "policy"
+const (
+	heldByFailure record.Cause = "failed"
+	// heldByPolicy is for a proved change whose gate has a reason outstanding.
+	heldByPolicy record.Cause = "policy"
+)
 
 var headings = []heading{
-	{"failed", "a test or claim fails", []cause{refuted}},
+	{heldByFailure, "a test or claim fails", []cause{refuted}},
 	{record.HeldByDifference, "an input is answered differently, and no test says so", []cause{differs}},
 	{record.HeldUnexecuted, "a changed statement never ran", []cause{unexecuted}},
 	{record.HeldBySurvivor, "the tests would not notice a mistake in a changed statement", []cause{survives}},

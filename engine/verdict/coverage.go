@@ -69,7 +69,7 @@ func (j *judge) checkCoverage() {
 	j.coverageNote = note + overLimit
 	for _, it := range j.items {
 		if len(j.unexecuted) > 0 && !owed && it.is(record.ObligationDischarged) {
-			it.inconclusive(unexecuted, "changed nodes not executed: "+Places(j.unexecuted)+j.coverageNote)
+			it.inconclusive(unexecuted, record.TermUnexecuted.With(Places(j.unexecuted)+j.coverageNote))
 		}
 	}
 }

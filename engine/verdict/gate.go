@@ -49,8 +49,8 @@ func (j *judge) lowGrades() []string {
 	var reasons []string
 	for _, it := range j.items {
 		if it.cause == lowGrade {
-			reasons = append(reasons, fmt.Sprintf("minimum grade not met by %s (%s, and min_grade is %s): observe the effect itself, with an http, exec or sql step",
-				it.ID, *it.Grade, j.run.Header.Policy.MinGrade))
+			reasons = append(reasons, fmt.Sprintf("%s by %s (%s, and min_grade is %s): observe the effect itself, with an http, exec or sql step",
+				record.TermLowGrade, it.ID, *it.Grade, j.run.Header.Policy.MinGrade))
 		}
 	}
 	return reasons
@@ -65,14 +65,14 @@ func (j *judge) noControl(status record.Status) []string {
 		status == record.Inconclusive && j.first(func(it *item) bool { return it.cause == vacuous || it.cause == unproving }) == nil {
 		return nil
 	}
-	return []string{"negative control not demonstrated: add an obligation or a test that fails on BASE, or a policy rule that expects no change in behaviour"}
+	return []string{record.TermNoControl.With("add an obligation or a test that fails on BASE, or a policy rule that expects no change in behaviour")}
 }
 
 func (j *judge) removedClaims() []string {
 	var reasons []string
 	for _, c := range j.run.Claims {
 		if c.Removed {
-			reasons = append(reasons, fmt.Sprintf("standing claim removed (%s: %q): restore it, or have a reviewer waive all", c.Path, c.Sentence))
+			reasons = append(reasons, fmt.Sprintf("%s (%s: %q): restore it, or have a reviewer waive all", record.TermClaimRemoved, c.Path, c.Sentence))
 		}
 	}
 	return reasons
@@ -83,7 +83,7 @@ func (j *judge) modelOnlyClaims() []string {
 	for _, c := range j.run.Claims {
 		if c.ModelOnly && j.run.Header.Policy.ModelOnlyClaims != "allow" &&
 			j.first(func(it *item) bool { return it.Claim == c.ID && !it.is(record.ObligationWaived) }) != nil {
-			reasons = append(reasons, fmt.Sprintf("model-only claim (%q): commit it under %s, or set model_only_claims: allow", c.Sentence, config.ClaimsDir))
+			reasons = append(reasons, fmt.Sprintf("%s (%q): commit it under %s, or set model_only_claims: allow", record.TermModelOnly, c.Sentence, config.ClaimsDir))
 		}
 	}
 	return reasons

@@ -53,7 +53,7 @@ func (j *judge) weigh(it *item) guard {
 		if refusal.Circumstantial {
 			return unchecked(it, "no oracle could be built in this run: "+refusal.Reason)
 		}
-		return guard{it, record.GuardUnread, "synthesis refused: " + refusal.Reason}
+		return guard{it, record.GuardUnread, record.TermRefused.With(refusal.Reason)}
 	}
 	it.Grade = lowestGrade(head)
 	regressions := regressions(trials, it.ID)
@@ -61,7 +61,7 @@ func (j *judge) weigh(it *item) guard {
 
 	switch n := agreeing(base, head); {
 	case n > 0 && len(head.refuted) > 0:
-		return j.flaky(it, determinism(n, len(trials)))
+		return j.flaky(it, record.Determinism(n, len(trials)))
 	case !steady:
 		return j.flaky(it, "different tests failed in each repeat")
 	case len(regressions) >= min(2, j.repeats()) && j.asymmetry == "":
@@ -94,7 +94,7 @@ func (j *judge) wasAdmitted(id string) bool {
 // unchecked is a guard that may have held on BASE and is not known to on HEAD.
 // A change that hangs the test suite must not pass for having silenced it.
 func unchecked(it *item, why string) guard {
-	it.inconclusive(missing, "evidence missing: "+why)
+	it.inconclusive(missing, record.TermMissing.With(why))
 	return guard{it, record.GuardUnread, why}
 }
 
@@ -167,8 +167,8 @@ func (j *judge) readRule(it *item) {
 	} else if g, ok := first[record.GuardFlaky]; ok {
 		it.inconclusive(unsteady, fmt.Sprintf("%s, in the guard %s", g.why, g.ID))
 	} else if g, ok := first[record.GuardUnread]; ok {
-		it.inconclusive(missing, fmt.Sprintf("evidence missing: the guard %s was not read: %s", g.ID, g.why))
+		it.inconclusive(missing, record.TermMissing.With(fmt.Sprintf("the guard %s was not read: %s", g.ID, g.why)))
 	} else if it.Grade == nil {
-		it.inconclusive(missing, "evidence missing: no test or standing claim holds on BASE, so nothing shows that behaviour is preserved")
+		it.inconclusive(missing, record.TermMissing.With("no test or standing claim holds on BASE, so nothing shows that behaviour is preserved"))
 	}
 }

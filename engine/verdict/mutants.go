@@ -176,12 +176,12 @@ func (j *judge) checkAssertions() {
 	}
 	switch {
 	case len(interrupted) > 0:
-		it.inconclusive(missing, "evidence missing: the tests have caught no mutant yet, and one could not be tried: "+interrupted[0].Reason)
+		it.inconclusive(missing, record.TermMissing.With("the tests have caught no mutant yet, and one could not be tried: "+interrupted[0].Reason))
 	case len(tried) > 0:
 		it.inconclusive(checksNothing, fmt.Sprintf("the tests run this code but check nothing of it: they fail on BASE before they check anything, "+
 			"and none of their assertions caught a mutant (%d tried, such as at %s:%d)", len(tried), tried[0].Path, tried[0].Line))
 	case len(unclear) > 0:
-		it.inconclusive(missing, "evidence missing: the tests must catch a mutant, and none could be tried (mutants.max: 0 does without them): "+unclear[0].Reason)
+		it.inconclusive(missing, record.TermMissing.With("the tests must catch a mutant, and none could be tried (mutants.max: 0 does without them): "+unclear[0].Reason))
 	}
 }
 
@@ -203,7 +203,7 @@ func (j *judge) survivors() (reasons []string) {
 		return list(names)
 	}
 	if alive := j.mutants.With(record.MutantSurvived); len(alive) > 0 {
-		reasons = append(reasons, fmt.Sprintf("mutants survived (%s): add a test that catches each, or have a reviewer waive it", name(alive)))
+		reasons = append(reasons, fmt.Sprintf("%s (%s): add a test that catches each, or have a reviewer waive it", record.TermSurvivors, name(alive)))
 	}
 	if untried := j.mutants.With(record.MutantInterrupted); len(untried) > 0 {
 		reasons = append(reasons, fmt.Sprintf("mutants not tried (%s): run again, raise budget.run, or have a reviewer waive each", name(untried)))

@@ -88,7 +88,7 @@ func (j *judge) read(it *item) {
 		j.carry(it, *it.ob.Defer)
 	case refusal != nil:
 		// Whatever an oracle read before it was withdrawn is no evidence.
-		it.inconclusive(refused, "synthesis refused: "+refusal.Reason)
+		it.inconclusive(refused, record.TermRefused.With(refusal.Reason))
 	default:
 		j.readTrials(it, j.run.TrialsOf(it.claim))
 	}
@@ -99,7 +99,7 @@ func (j *judge) readTrials(it *item, trials []*record.Trial) {
 	it.Grade = lowestGrade(base, head)
 	it.control = len(trials) > 0 && len(base.refuted) == len(trials)
 	if n := agreeing(base, head); n > 0 {
-		it.inconclusive(unsteady, determinism(n, len(trials)))
+		it.inconclusive(unsteady, record.Determinism(n, len(trials)))
 		return
 	}
 	// Unlike twins can refute a comparison by themselves.
@@ -117,7 +117,7 @@ func (j *judge) readTrials(it *item, trials []*record.Trial) {
 	} else if it.heedDoubt() {
 		return
 	} else if why := j.shortfall(it, trials); why != "" {
-		it.inconclusive(missing, "evidence missing: "+why)
+		it.inconclusive(missing, record.TermMissing.With(why))
 		if len(trials) == 0 && j.run.BootFailure == nil {
 			it.Status, it.Reason = record.ObligationUnjudged, "planned, and never run"
 		}
@@ -159,7 +159,7 @@ func checkControl(it *item, all []*item) {
 	if !slices.ContainsFunc(all, func(other *item) bool {
 		return other.Claim == it.Claim && other.control && !other.is(record.ObligationWaived)
 	}) {
-		it.inconclusive(vacuous, "plan does not exercise the change")
+		it.inconclusive(vacuous, string(record.TermVacuous))
 	}
 }
 
@@ -167,8 +167,4 @@ func (j *judge) checkGrade(it *item) {
 	if minimum := j.run.Header.Policy.MinGrade; it.is(record.ObligationDischarged) && minimum != "" && it.Grade.Below(minimum) {
 		it.inconclusive(lowGrade, fmt.Sprintf("grade %s is below the policy's minimum of %s", *it.Grade, minimum))
 	}
-}
-
-func determinism(agreeing, repeats int) string {
-	return fmt.Sprintf("determinism %d/%d", agreeing, repeats)
 }

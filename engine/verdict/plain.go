@@ -1,7 +1,7 @@
 package verdict
 
 import (
-	"regexp"
+	"cmp"
 	"strings"
 
 	"certus/engine/record"
@@ -10,31 +10,41 @@ import (
 // Reasons and statuses keep the specification's terms, which programs match.
 // What a person reads puts these words first.
 
-var glosses = []struct {
-	term  *regexp.Regexp
-	plain string
-}{
-	{regexp.MustCompile(`^plan does not exercise the change`), "also passes without your change"},
-	{regexp.MustCompile(`^changed nodes not executed`), "some changed lines never ran"},
-	{regexp.MustCompile(`^determinism \d+/\d+`), "differs from run to run"},
-	{regexp.MustCompile(`^synthesis refused`), "Certus found no way to check it"},
-	{regexp.MustCompile(`^evidence missing`), "no answer was recorded"},
-	{regexp.MustCompile(`^twins provisioned differently`), "the two machines were not set up alike"},
-	{regexp.MustCompile(`^negative control not demonstrated`), "nothing fails without your change"},
-	{regexp.MustCompile(`^minimum grade not met`), "the evidence is too indirect"},
-	{regexp.MustCompile(`^model-only claim`), "only a model has claimed this"},
-	{regexp.MustCompile(`^standing claim removed`), "a claim that guarded later changes is gone"},
-	{regexp.MustCompile(`^mutants survived`), "the tests miss a deliberate fault"},
+var glosses = map[record.Term]string{
+	record.TermVacuous:      "also passes without your change",
+	record.TermUnexecuted:   "some changed lines never ran",
+	record.TermDeterminism:  "differs from run to run",
+	record.TermRefused:      "Certus found no way to check it",
+	record.TermMissing:      "no answer was recorded",
+	record.TermAsymmetry:    "the two machines were not set up alike",
+	record.TermNoControl:    "nothing fails without your change",
+	record.TermLowGrade:     "the evidence is too indirect",
+	record.TermModelOnly:    "only a model has claimed this",
+	record.TermClaimRemoved: "a claim that guarded later changes is gone",
+	record.TermSurvivors:    "the tests miss a deliberate fault",
+}
+
+// termOf returns the term that opens a reason, or "".
+func termOf(reason string) record.Term {
+	for term := range glosses {
+		if term.Opens(reason) {
+			return term
+		}
+	}
+	return ""
 }
 
 // Plainly puts plain words before the specification's term that starts a reason.
 func Plainly(reason string) string {
-	for _, g := range glosses {
-		if term := g.term.FindString(reason); term != "" {
-			return g.plain + " (" + term + ")" + reason[len(term):]
-		}
+	term := termOf(reason)
+	if term == "" {
+		return reason
 	}
-	return reason
+	spelt := string(term)
+	if term == record.TermDeterminism { // Its count belongs to it.
+		spelt, _, _ = strings.Cut(reason, ":")
+	}
+	return glosses[term] + " (" + spelt + ")" + reason[len(spelt):]
 }
 
 // Under words a reason that stands under a verdict's headline, and does not repeat what that says.
@@ -42,16 +52,11 @@ func Under(headline, reason string) string {
 	if reason == "" || !strings.Contains(headline, strings.TrimRight(reason, ". \n")) {
 		return Plainly(reason)
 	}
-	for _, g := range glosses {
-		if g.term.MatchString(reason) {
-			return g.plain
-		}
-	}
-	return "see above"
+	return cmp.Or(glosses[termOf(reason)], "see above")
 }
 
-// Word is the plain word for an obligation's status or a reading's outcome.
-func Word[T record.ObligationStatus | record.Outcome](term T) string {
+// Word is the plain word for an obligation's status or a reading's outcome. Any other name stays as it is.
+func Word[T ~string](term T) string {
 	switch string(term) {
 	case string(record.ObligationDischarged):
 		return "proved"

@@ -74,7 +74,7 @@ func judgeAll(run *record.Run, rulings []record.Ruling) *judge {
 	j.rulings = slices.DeleteFunc(slices.Clone(rulings), func(r record.Ruling) bool { return admit(run, r) != nil })
 	j.waiveAll = j.ruling(record.Waive, record.WaiveAll)
 	if message, ok := incident(run.Trials, lifecycle.Asymmetry); ok {
-		j.asymmetry = "twins provisioned differently: " + message
+		j.asymmetry = record.TermAsymmetry.With(message)
 	}
 	own, guards, owed := j.gather()
 	if j.boot, j.brokeBoot = blockedBy(run); j.boot != nil {

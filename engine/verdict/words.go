@@ -206,9 +206,8 @@ func miss(m record.Measurement) string {
 	return fmt.Sprintf("%s%s is %s on HEAD%s", given, m.Name, clip(value), prefixed(", expected ", clip(m.Expected)))
 }
 
-// Places names nodes by file and line, joining neighbours: "a.py:3-5, a.py:9".
-func Places(nodes []record.Node) string {
-	var joined []record.Node
+// Ranges joins nodes that follow one another.
+func Ranges(nodes []record.Node) (joined []record.Node) {
 	for _, n := range nodes {
 		if last := len(joined) - 1; last >= 0 && joined[last].Path == n.Path && n.First >= joined[last].First && n.First <= joined[last].Last+1 {
 			joined[last].Last = max(joined[last].Last, n.Last)
@@ -216,6 +215,12 @@ func Places(nodes []record.Node) string {
 			joined = append(joined, n)
 		}
 	}
+	return joined
+}
+
+// Places names nodes by file and line: "a.py:3-5, a.py:9".
+func Places(nodes []record.Node) string {
+	joined := Ranges(nodes)
 	places := make([]string, len(joined))
 	for i, n := range joined {
 		places[i] = fmt.Sprintf("%s:%d", n.Path, n.First)

@@ -7,6 +7,7 @@ import (
 
 	"certus/config"
 	"certus/engine/record"
+	"certus/engine/verdict"
 	"certus/scm"
 	"certus/scm/internal/markdown"
 )
@@ -38,7 +39,7 @@ func annotations(run *record.Run, v record.Verdict) []scm.Annotation {
 		case j.Status == record.ObligationFailed:
 			add(scm.Failure, j.Path, j.Line, 0, j.ID+" failed", j.Reason)
 		case j.Status == record.ObligationInconclusive, j.Status == record.ObligationUnjudged:
-			add(scm.Warning, j.Path, j.Line, 0, fmt.Sprintf("%s is %s", j.ID, j.Status), j.Reason)
+			add(scm.Warning, j.Path, j.Line, 0, fmt.Sprintf("%s is %s", j.ID, j.Status), verdict.Plainly(j.Reason))
 		}
 	}
 	for _, o := range v.Unclaimed.Further() {

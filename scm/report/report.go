@@ -8,11 +8,18 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/docs"
 	"certus/engine/record"
 	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
 	"certus/scm"
 	"certus/scm/internal/markdown"
+)
+
+// These start the title of a check that ends with no verdict, in a status's place.
+const (
+	SkippedWord = "SKIPPED"
+	BrokenWord  = "NO VERDICT"
 )
 
 // Queued is the check of a run that waits for a worker.
@@ -66,7 +73,7 @@ func activity(run *record.Run) string {
 
 // Skipped is the check of a change that touches only what the policy skips.
 func Skipped(a scm.Attempt, bootCheck bool) scm.Check {
-	check := notice(a, scm.Skipped, "SKIPPED", "Reviewer's move", "The policy skips every changed file, so there is nothing to prove.")
+	check := notice(a, scm.Skipped, SkippedWord, "Reviewer's move", "The policy skips every changed file, so there is nothing to prove.")
 	if bootCheck {
 		check.Boot = &scm.BootCheck{State: scm.Skipped, Title: check.Title}
 	}
@@ -75,7 +82,7 @@ func Skipped(a scm.Attempt, bootCheck bool) scm.Check {
 
 // NoEnv closes a check that was opened for a repository that has no env.yaml.
 func NoEnv(a scm.Attempt) scm.Check {
-	return notice(a, scm.Skipped, "SKIPPED", "Maintainer's move",
+	return notice(a, scm.Skipped, SkippedWord, "Maintainer's move",
 		"Neither this branch nor its target has "+config.EnvPath+". To get proofs, write one with `certus init`.")
 }
 
@@ -87,14 +94,14 @@ func Canceled(a scm.Attempt, why string) scm.Check {
 // Broken is the check of a run that Certus itself could not finish. It holds
 // the merge, since hostile code may be what stopped the run.
 func Broken(a scm.Attempt, why string) scm.Check {
-	check := notice(a, scm.Held, "NO VERDICT", "Operator's move", "Certus could not finish. Comment `/certus rerun`, and read the server's log if it happens again.")
+	check := notice(a, scm.Held, BrokenWord, "Operator's move", "Certus could not finish. Comment `/certus rerun`, and read the server's log if it happens again.")
 	check.Summary += "\n\n" + prose(why)
 	return check
 }
 
 func notice(a scm.Attempt, state scm.State, word, whose, text string) scm.Check {
 	check := scm.Check{Attempt: a, State: state, Title: title(word, text), Summary: firstLine(word, whose, text)}
-	if topic, ended := map[scm.State]string{scm.Skipped: onSkipped, scm.Canceled: onCanceled, scm.Held: onNoVerdict}[state]; ended {
+	if topic, ended := map[scm.State]string{scm.Skipped: docs.Skipped, scm.Canceled: docs.Canceled, scm.Held: docs.NoVerdict}[state]; ended {
 		check.Summary = strings.TrimSpace(check.Summary + "\n\n" + helpLink(a, topic))
 	}
 	return check
@@ -114,11 +121,11 @@ func Verdict(a scm.Attempt, run *record.Run, v record.Verdict) scm.Check {
 	switch {
 	case v.Gate.Waived:
 		word += " (waived)"
-	case verified(v) && !v.Gate.Pass:
+	case verdict.Verified(v) && !v.Gate.Pass:
 		word += " (gate not met)"
 	}
 	headline := v.Headline
-	if v.Isolation != nil && *v.Isolation == lifecycle.Emulated {
+	if v.Isolation != nil && *v.Isolation == lifecycle.Emulated && run.UsedGuests() {
 		headline += " (emulated)"
 	}
 	check := scm.Check{
@@ -131,15 +138,11 @@ func Verdict(a scm.Attempt, run *record.Run, v record.Verdict) scm.Check {
 	return check
 }
 
-func verified(v record.Verdict) bool {
-	return v.Status == record.Verified || v.Status == record.VerifiedWithDebt
-}
-
 func state(v record.Verdict) scm.State {
-	switch {
-	case v.Gate.Waived, verified(v) && v.Gate.Pass:
+	switch effect := verdict.GateEffect(v); {
+	case effect == verdict.Passes, effect == verdict.Waived:
 		return scm.Passed
-	case v.Status == record.Blocked:
+	case effect == verdict.Abstains:
 		return scm.Blocked
 	case v.Status == record.Failed:
 		return scm.Failed
@@ -149,12 +152,12 @@ func state(v record.Verdict) scm.State {
 }
 
 func bootCheck(v record.Verdict) *scm.BootCheck {
-	switch {
-	case v.BrokeBoot != "" && v.Gate.Waived:
+	switch verdict.BootEffect(v) {
+	case verdict.Waived:
 		return &scm.BootCheck{State: scm.Passed, Title: title("WAIVED", v.BrokeBoot)}
-	case v.BrokeBoot != "":
+	case verdict.Holds:
 		return &scm.BootCheck{State: scm.Held, Title: title("HELD", v.BrokeBoot)}
-	case v.Status == record.Blocked:
+	case verdict.Abstains:
 		return &scm.BootCheck{State: scm.Skipped, Title: title("SKIPPED", "The application did not start, and this change is not the cause.")}
 	default:
 		return &scm.BootCheck{State: scm.Passed, Title: title("PASSED", "This change does not keep the application from starting.")}
@@ -166,9 +169,9 @@ func move(v record.Verdict) (whose, action string) {
 	switch {
 	case v.Gate.Waived:
 		return "Reviewer's move", "A waiver lets this merge without proof."
-	case verified(v) && v.Gate.Pass:
+	case verdict.Verified(v) && v.Gate.Pass:
 		return "Reviewer's move", "Review and merge."
-	case verified(v) && len(v.Gate.Reasons) > 0:
+	case verdict.Verified(v) && len(v.Gate.Reasons) > 0:
 		return "Author's move", verdict.Plainly(v.Gate.Reasons[0])
 	}
 	action = cmp.Or(v.Next, "Read the run's page.")

@@ -48,7 +48,9 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 }
 
 func TestAPassIsShort(t *testing.T) {
-	check := report.Verdict(attempt, shopRun(), record.Verdict{
+	run := shopRun()
+	run.Add(record.Entry{Event: lifecycle.Event{Transition: &lifecycle.Transition{To: lifecycle.Forked}}})
+	check := report.Verdict(attempt, run, record.Verdict{
 		Status: record.Verified, Gate: record.Gate{Pass: true}, Headline: "1 obligation proved.",
 		Isolation: new(lifecycle.Emulated), EvidenceRoot: new("sha256:abc"), Timings: record.Timings{TotalMS: 41_400},
 		Obligations: []record.Judgement{{
@@ -71,6 +73,17 @@ func TestAPassIsShort(t *testing.T) {
 Evidence root: ~sha256:abc~`, "~", "`")
 	if diff := cmp.Diff(want, check.Summary); diff != "" || !strings.Contains(check.Title, "emulated") || len(check.Annotations) > 0 {
 		t.Errorf("%q, %v\n%s", check.Title, check.Annotations, diff)
+	}
+}
+
+func TestOnlyARunThatStartedAGuestIsCalledEmulated(t *testing.T) {
+	for tier, started := range map[string]bool{"image": false, "world": true} {
+		run := shopRun()
+		run.Add(record.Entry{Event: lifecycle.Event{Tier: &lifecycle.Tier{Name: tier, Building: true}}})
+		check := report.Verdict(attempt, run, record.Verdict{Status: record.Blocked, Isolation: new(lifecycle.Emulated)})
+		if strings.Contains(check.Title, "emulated") != started || strings.Contains(check.Summary, "emulated") != started {
+			t.Errorf("stopped in its %s, the check is %q\n%s", tier, check.Title, check.Summary)
+		}
 	}
 }
 
@@ -116,9 +129,10 @@ func TestRepeatsThatDisagreeAreCounted(t *testing.T) {
 		run.Add(record.Entry{Scope: record.Scope{Trial: i + 1, Side: lifecycle.Head}, Reading: &record.Reading{Obligation: "discounted", Outcome: outcome}})
 	}
 	check := report.Verdict(attempt, run, record.Verdict{Status: record.Inconclusive, Obligations: []record.Judgement{
-		{ID: "discounted", Claim: "discount", Status: record.ObligationInconclusive, Head: total(record.Satisfied, "180")},
+		{ID: "discounted", Claim: "discount", Status: record.ObligationInconclusive, Head: total(record.Satisfied, "180"), Path: "claim.yaml", Reason: "determinism 2/3"},
 	}})
 	wantInOrder(t, check.Summary, "| fails in 1, passes in 2 of 3 repeats |")
+	wantInOrder(t, check.Annotations[0].Message, "differs from run to run (determinism 2/3)")
 }
 
 func TestGapsAndDraftsSayHowToProveIt(t *testing.T) {

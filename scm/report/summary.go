@@ -31,9 +31,9 @@ func summary(a scm.Attempt, word string, run *record.Run, v record.Verdict) stri
 		// The first line has said the rest of the headline.
 		headline = "Cause: " + prose(v.BootFailure.Message)
 	}
-	doc.add(strings.TrimSpace(headline + " " + helpLink(a, Topic(v))))
-	if verified(v) && !v.Gate.Pass {
-		doc.section("What holds the merge", "", bullets(v.Gate.Reasons, func(reason string) string { return prose(verdict.Plainly(reason)) }))
+	doc.add(strings.TrimSpace(headline + " " + helpLink(a, verdict.Topic(v))))
+	if verdict.Verified(v) && !v.Gate.Pass {
+		doc.section("What holds the merge", "", bullets(verdict.GateReasons(v), prose))
 	}
 	if v.BootFailure != nil {
 		bootFailure(&doc, v.BootFailure)
@@ -62,7 +62,7 @@ func summary(a scm.Attempt, word string, run *record.Run, v record.Verdict) stri
 	doc.section("Review findings, which do not affect the verdict", "", bullets(review, finding))
 	drafts(&doc, review)
 	if state(v) != scm.Passed {
-		doc.add(helpText(a, Topic(v)))
+		doc.add(helpText(a, verdict.Topic(v)))
 	}
 	return doc.String() + "\n\n" + footer(a, run, v)
 }
@@ -88,15 +88,7 @@ func unexecuted(v record.Verdict) []record.Node {
 	if v.Status == record.Blocked || v.Status == record.Failed {
 		return nil
 	}
-	var ranges []record.Node
-	for _, n := range v.Unexecuted {
-		if i := len(ranges) - 1; i >= 0 && ranges[i].Path == n.Path && n.First >= ranges[i].First && n.First <= ranges[i].Last+1 {
-			ranges[i].Last = max(ranges[i].Last, n.Last)
-		} else {
-			ranges = append(ranges, n)
-		}
-	}
-	return ranges
+	return verdict.Ranges(v.Unexecuted)
 }
 
 func bootFailure(doc *document, f *lifecycle.BootFailure) {
@@ -183,7 +175,7 @@ func footer(a scm.Attempt, run *record.Run, v record.Verdict) string {
 	if run.Header.Uncommitted != nil {
 		facts = append(facts, "HEAD was uncommitted work")
 	}
-	if v.Isolation != nil {
+	if v.Isolation != nil && run.UsedGuests() {
 		facts = append(facts, "isolation: "+string(*v.Isolation))
 	}
 	facts = append(facts, (time.Duration(v.Timings.TotalMS) * time.Millisecond).Round(time.Second).String())

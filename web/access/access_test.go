@@ -230,6 +230,7 @@ func TestAFailedSignInHasItsOwnCause(t *testing.T) {
 	v := newVisitor(t, Options{GitHub: &Forge{URL: p.URL, ClientID: "id", ClientSecret: "secret"}})
 	callback := v.approve(v.consent("/runs/a"))
 	v.expect(callback+"&error=login_required&error_description=Enrol+a+key", "refused the sign-in. (login_required: Enrol a key)")
+	v.expect("/auth/gitlab", "no such way to sign in")
 	p.down.Store(true)
 	v.expect(callback, "is down")
 	v.gate.cookies.now = func() time.Time { return time.Now().Add(2 * signInLife) }

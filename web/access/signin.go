@@ -43,6 +43,12 @@ func (g *Gate) Routes(explain Explain) http.Handler {
 		handle("", g.begin)
 		handle("/callback", g.finish)
 	}
+	mux.HandleFunc("GET /auth/", func(w http.ResponseWriter, r *http.Request) {
+		explain(w, r, Failure{
+			Status: http.StatusNotFound, Way: Way{Label: "this link"}, Next: "/",
+			Cause: "The server has no such way to sign in.", Remedy: "Use one that it offers, or ask its operator to add this one to the server's file.",
+		})
+	})
 	mux.HandleFunc("POST /auth/out", func(w http.ResponseWriter, r *http.Request) {
 		for _, p := range g.providers {
 			for _, id := range append(g.cookies.held(r, p.flowID("")), p.ID) {

@@ -302,5 +302,5 @@ func (s *suite) unsettled(c result.Case, st standing) string {
 	if inSuite := historyOf(c, lifecycle.Head, wholes(onHead)); inSuite.alwaysFails() && historyOf(c, lifecycle.Head, parts(onHead)).alwaysPasses() {
 		return fmt.Sprintf("%s %s on BASE. On HEAD it passes with its own file, and in the whole suite it %s", c.Name, st.base, describe(inSuite.failure.Outcome, inSuite.failure.Message))
 	}
-	return fmt.Sprintf("determinism %d/%d: %s %s on BASE, and %s on HEAD", max(st.head.passed, st.head.failed), st.head.runs(), c.Name, st.base, st.head)
+	return fmt.Sprintf("%s: %s %s on BASE, and %s on HEAD", record.Determinism(max(st.head.passed, st.head.failed), st.head.runs()), c.Name, st.base, st.head)
 }

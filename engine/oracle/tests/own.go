@@ -103,7 +103,7 @@ func (s *suite) disagreement(c result.Case, all history) string {
 	case alone.wavers():
 		all = alone
 	}
-	return fmt.Sprintf("determinism %d/%d: on HEAD %s %s", max(all.passed, all.failed), all.runs(), c.Name, all)
+	return fmt.Sprintf("%s: on HEAD %s %s", record.Determinism(max(all.passed, all.failed), all.runs()), c.Name, all)
 }
 
 // failingOwn returns the change's tests that have failed in every run on HEAD.

@@ -29,9 +29,10 @@ const EXTENSIONS = { 'application/json': '.json', 'text/plain': '.txt', 'image/p
 
 // fileName is a file's own name. Any other object is named for its step, and a page is saved as text so that it cannot run.
 function fileName(item, { name, media_type: type }) {
-  const own = name.split(/[/ ]/).at(-1);
-  if (/.\.\w+$/.test(own)) return item.kind === 'artifact' ? own : name.split('/').at(-1);
-  return item.kind === 'exit' && !/^std(out|err)$/.test(name) ? own : `${[item.step, name].filter(Boolean).join('-')}${EXTENSIONS[type?.split(';')[0]] ?? '.txt'}`;
+  const own = name.split(item.kind === 'artifact' ? /[/ ]/ : '/').at(-1);
+  const captured = item.kind === 'exit' && name !== 'stdout' && name !== 'stderr';
+  if (captured || /.\.\w+$/.test(own)) return own;
+  return `${[item.step, name].filter(Boolean).join('-')}${EXTENSIONS[type?.split(';')[0]] ?? '.txt'}`;
 }
 
 function downloadButton(view, item, object) {
@@ -48,10 +49,10 @@ function downloadButton(view, item, object) {
 }
 
 async function objectBody(view, object, name) {
-  if (object.size > LARGEST_SHOWN) return h('p.muted', 'Too large to show here.');
+  if (object.size > LARGEST_SHOWN) return h('p.muted.cut', 'Too large to show here.');
   if (IMAGE_TYPES.includes(object.media_type)) return image(view, object);
   const text = decode(await view.bundle.bytes(object));
-  if (text.includes('\0')) return h('p.muted', 'Not text.');
+  if (text.includes('\0')) return h('p.muted.cut', 'Not text.');
   return textBlock(text.length > SHOWN_CHARACTERS ? text : indent(text), name);
 }
 

@@ -103,11 +103,13 @@ function unlikeRows(a, b) {
 
 const blocksOf = (section) => new Map(Array.from(section.querySelectorAll('[data-compare]'), (block) => [block.dataset.compare, block]));
 
+const otherRepeats = ({ bundle, trial }) => bundle.manifest.trials
+  .filter((t) => t.claim && t.claim === trial?.claim && t.round === trial.round && t.number !== trial.number).slice(0, REPEATS_CONSULTED);
+
 // repeatsOf builds, off the page, the same card as it was in other repeats on the same twin.
 async function repeatsOf(view, item) {
-  const { bundle, trial } = view;
-  const others = bundle.manifest.trials.filter((t) => t.claim && t.claim === trial?.claim && t.round === trial.round && t.number !== trial.number);
-  const built = await Promise.allSettled(others.slice(0, REPEATS_CONSULTED).map(async ({ number }) => {
+  const { bundle } = view;
+  const built = await Promise.allSettled(otherRepeats(view).map(async ({ number }) => {
     const again = await counterpart(bundle, LANE_OF[item.kind], item, bundle, number);
     return again && blocksOf(await card(view, again));
   }));

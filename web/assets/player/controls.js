@@ -46,8 +46,8 @@ class Controls {
       ArrowRight: () => player.stepItem(true),
       '[': () => player.stepChapter(false),
       ']': () => player.stepChapter(true),
-      Home: () => player.scrub(player.window[0]),
-      End: () => player.scrub(player.window[1]),
+      Home: () => player.scrub(player.extent[0]),
+      End: () => player.scrub(player.extent[1]),
     };
     if (moves[event.key]) this.act(moves[event.key]);
     else if (/^[0-8]$/.test(event.key)) player.go({ lane: VIEWS[event.key] });
@@ -61,9 +61,9 @@ class Controls {
   toggle() {
     if (this.frame) return this.pause();
     const { player } = this;
-    if (!player.window) return;
-    const [from, to] = player.window;
-    const trial = player.windowTrial;
+    if (!player.extent) return;
+    const [from, to] = player.extent;
+    const trial = player.extentTrial;
     if (player.state.at >= to) player.go({ at: from, trial });
     let last = performance.now();
     const tick = () => {
@@ -91,7 +91,7 @@ class Controls {
       button.setAttribute('aria-pressed', button.value === state.lane);
       button.toggleAttribute('data-absent', Boolean(lead.bundle.lanes[button.value]?.absent));
     }
-    const [min, max] = this.player.window;
+    const [min, max] = this.player.extent;
     Object.assign($('scrubber'), { min, max, value: this.player.state.at, ariaValueText: clock(state.at) });
     $('clock').textContent = clock(state.at);
     $('trial').value = lead.trial?.number;

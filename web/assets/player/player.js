@@ -56,7 +56,7 @@ class Player {
 
   // scrub moves within the timeline, and so stays in its trial unless it spans the run.
   scrub(at) {
-    return this.go({ at, trial: this.windowTrial });
+    return this.go({ at, trial: this.extentTrial });
   }
 
   // showMode gives a twin that is shown alone the pane that it had beside the other.
@@ -85,13 +85,13 @@ class Player {
     if (panes.length !== $('panes').children.length || panes[0] !== $('panes').firstChild) $('panes').replaceChildren(...panes);
     const views = await this.views(state);
     const lead = views.find(({ bundle }) => bundle.side === state.lead);
-    const window = this.windowOf(views, lead, state.zoom);
-    this.window = window ?? [0, Math.max(lead.bundle.manifest.duration, 1)];
-    this.windowTrial = window && lead.trial.number;
+    const extent = this.extentOf(views, lead, state.zoom);
+    this.extent = extent ?? [0, Math.max(lead.bundle.manifest.duration, 1)];
+    this.extentTrial = extent && lead.trial.number;
     this.trial = lead.trial;
     await Promise.all([...views.map((view) => this.panes[view.bundle.side].show(view)), this.outline.show(this, views, lead)]);
     await this.tests.show(views.map(({ bundle }) => ({ bundle, item: this.panes[bundle.side].tests })).filter(({ item }) => item));
-    this.timeline.show(views, lead, this.window);
+    this.timeline.show(views, lead, this.extent);
     const bodies = views.map(({ bundle }) => this.panes[bundle.side].body);
     if (bodies.length !== this.marked?.length || bodies.some((body, i) => body !== this.marked[i])) await markDifferences(views, panes);
     this.marked = bodies;
@@ -126,14 +126,14 @@ class Player {
     return side === 'base' ? [lead, other] : [other, lead];
   }
 
-  // windowOf is the span of the timeline: the one asked for, or the next wider that holds the playhead. It is undefined for the whole run.
-  windowOf(views, lead, zoom) {
+  // extentOf is the span of the timeline: the one asked for, or the next wider that holds the playhead. It is undefined for the whole run.
+  extentOf(views, lead, zoom) {
     const cover = (spans) => [Math.min(...spans.map(({ at }) => at)), Math.max(...spans.map(({ until }) => until))];
-    const windows = [
+    const extents = [
       zoom === 'plan' && cover(views.flatMap(({ chapters }) => chapters)),
       zoom !== 'run' && lead.trial && cover(views.map(({ trial }) => trial)),
     ];
-    return windows.find((w) => w && w[0] < w[1] && w[0] <= lead.at && lead.at <= w[1]);
+    return extents.find((w) => w && w[0] < w[1] && w[0] <= lead.at && lead.at <= w[1]);
   }
 
   showEvidence({ side = this.state.lead, at }, trial) {

@@ -59,7 +59,7 @@ function textBlock(text, name) {
   const lines = withoutEscapes(text.slice(0, SHOWN_CHARACTERS)).replace(/\n$/, '').split('\n');
   return [
     h('pre', { tabindex: 0, ...name && { 'data-compare': name } }, lines.map((line) => h('span', withRedactions(line)))),
-    text.length > SHOWN_CHARACTERS && h('p.caption', 'Only the start is shown. Download it for the rest.'),
+    text.length > SHOWN_CHARACTERS && h('p.caption.cut', 'Only the start is shown. Download it for the rest.'),
   ];
 }
 
@@ -72,6 +72,6 @@ function rowTable(rows, name) {
     h('div.scroll', h('table.grid',
       h('thead', h('tr', columns.map((column) => h('th', column)))),
       h('tbody', { 'data-compare': name }, shown.map((row) => h('tr', columns.map((column) => h('td', { 'data-column': column }, cell(row, column)))))))),
-    rows.length > SHOWN_ROWS && h('p.caption', `${rows.length - SHOWN_ROWS} more rows are not shown.`),
+    rows.length > SHOWN_ROWS && h('p.caption.cut', `${rows.length - SHOWN_ROWS} more rows are not shown.`),
   ];
 }

@@ -20,32 +20,32 @@ class Timeline {
     $('lanes').append(h('span'), this.axis, h('span'), this.tracks, ...this.rows.flatMap(({ name, says }) => [name, says]));
 
     const drag = (event) => {
-      if (event.buttons !== 1 || !this.window) return;
+      if (event.buttons !== 1 || !this.extent) return;
       this.tracks.setPointerCapture(event.pointerId);
       const { left, width } = this.tracks.getBoundingClientRect();
-      const [from, to] = this.window;
+      const [from, to] = this.extent;
       onSeek(Math.round(from + (to - from) * clamp((event.clientX - left) / width, 0, 1)));
     };
     this.tracks.onpointerdown = this.tracks.onpointermove = drag;
   }
 
-  fraction(at, [from, to] = this.window) {
+  fraction(at, [from, to] = this.extent) {
     return clamp((at - from) / (to - from), 0, 1);
   }
 
   // show moves the playheads at once. The lanes need more segments than the panes
   // do, so they follow when they can.
-  show(views, lead, window) {
-    if (String(window) !== String(this.window)) {
-      this.axis.replaceChildren(...[0, 1, 2, 3, 4].map((i) => h('span', clock(window[0] + ((window[1] - window[0]) * i) / 4).slice(0, -3))));
+  show(views, lead, extent) {
+    if (String(extent) !== String(this.extent)) {
+      this.axis.replaceChildren(...[0, 1, 2, 3, 4].map((i) => h('span', clock(extent[0] + ((extent[1] - extent[0]) * i) / 4).slice(0, -3))));
     }
-    this.window = window;
+    this.extent = extent;
     for (const [side, playhead] of Object.entries(this.playheads)) {
       const view = views.find(({ bundle }) => bundle.side === side);
       playhead.hidden = !view;
       if (view) playhead.style.left = `${100 * this.fraction(view.at)}%`;
     }
-    this.wanted = { views, lead, window };
+    this.wanted = { views, lead, extent };
     this.filling ??= this.fillUntilFresh();
   }
 
@@ -57,8 +57,8 @@ class Timeline {
     this.filling = null;
   }
 
-  async fill({ views, lead, window }) {
-    const key = [...window, ...views.map(({ bundle }) => bundle.side)].join();
+  async fill({ views, lead, extent }) {
+    const key = [...extent, ...views.map(({ bundle }) => bundle.side)].join();
     const changed = key !== this.key;
     this.key = key;
     await Promise.all(this.rows.map(async (row) => {
@@ -68,16 +68,16 @@ class Timeline {
         const { answer } = await lead.bundle.seek(row.lane, lead.at, lead.pinned);
         const { level } = lead.bundle.manifest.fidelity;
         row.says.textContent = ANSWERS[answer] + (row.lane === 'visual' && level === 'sparse' ? ' (sparse)' : '');
-        if (changed) row.track.append(...await Promise.all(views.map(({ bundle }, i) => this.draw(bundle, row.lane, window, i, views.length))));
+        if (changed) row.track.append(...await Promise.all(views.map(({ bundle }, i) => this.draw(bundle, row.lane, extent, i, views.length))));
       } catch (error) {
         row.says.textContent = error instanceof Mismatch ? 'mismatch' : 'unreadable';
       }
     }));
   }
 
-  async draw(bundle, lane, window, index, count) {
-    const [from, to] = window;
-    // A chapter that begins before the window may reach into it.
+  async draw(bundle, lane, extent, index, count) {
+    const [from, to] = extent;
+    // A chapter that begins before the extent may reach into it.
     const { segments } = bundle.lanes[lane];
     const visible = segments.filter(({ first, last }, i) => first <= to && (lane === 'chapter' ? segments[i + 1]?.first ?? to : last) >= from);
     let spans = visible.map(({ first, last }) => [first, last]);
@@ -87,8 +87,8 @@ class Timeline {
     }
     const height = 2 / count;
     const marks = new Set(spans.filter(([start, end]) => start <= to && end >= from).map(([start, end]) => {
-      const x = Math.min(this.fraction(start, window) * TRACK_WIDTH, TRACK_WIDTH - TICK_WIDTH);
-      const width = Math.max(this.fraction(end, window) * TRACK_WIDTH - x - 1, TICK_WIDTH).toFixed(1);
+      const x = Math.min(this.fraction(start, extent) * TRACK_WIDTH, TRACK_WIDTH - TICK_WIDTH);
+      const width = Math.max(this.fraction(end, extent) * TRACK_WIDTH - x - 1, TICK_WIDTH).toFixed(1);
       return `M${x.toFixed(0)} ${index * height + 0.1}h${width}v${height - 0.2}h-${width}z`;
     }));
     return svg('path', { class: bundle.side, d: [...marks].join('') });

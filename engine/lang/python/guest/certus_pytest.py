@@ -149,6 +149,8 @@ def message(report: pytest.CollectReport | pytest.TestReport) -> str:
 
 def trace(report: pytest.TestReport) -> str:
     text, crash = report.longreprtext, getattr(report.longrepr, "reprcrash", None)
+    if text.startswith(("def ", "async def ", "@")):  # pytest strips the margin of the first line of source
+        text = "    " + text
     return f"{crash.path}:{crash.lineno}" if crash and len(text) > DETAIL_LIMIT // 2 else text
 
 
