@@ -65,7 +65,7 @@ func loadSubject(ctx context.Context, repo *change.Repo, req Request) (*subject,
 	}
 	options := change.Options{IsTest: suite.LooksLikeTest, Ignore: s.policy.Coverage.Ignore}
 	if s.env != nil {
-		options.IsTest = s.isTest()
+		options.IsTest, options.Suites = s.isTest(), s.env.Tests
 	}
 	if s.diff, err = change.Compare(ctx, base, head, options); err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func classify(tree *Tree, name string, opts Options) (version, error) {
 	if languages.IsTooling(name) {
 		return v, nil
 	}
-	language := languages.Of(name)
+	language := languages.Among(opts.Suites, name)
 	if language == nil && e.size > MaxReadBytes {
 		return v, nil
 	}
@@ -55,7 +55,7 @@ func classify(tree *Tree, name string, opts Options) (version, error) {
 		return v, err
 	}
 	switch {
-	case e.mode == modeSymlink && (language == nil || language == languages.Of(string(text))):
+	case e.mode == modeSymlink && (language == nil || languages.Of(name) == languages.Of(string(text))):
 		return v, nil
 	case e.mode == modeSymlink:
 		language = languages.Other() // the link makes source of a file that is not measured as such

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"certus/config"
 	"certus/engine/lang"
 	"certus/engine/lang/languages"
 	"certus/engine/lang/outline"
@@ -20,6 +21,8 @@ type Options struct {
 	IsTest func(path string) bool
 	// Ignore holds the policy's coverage.ignore globs.
 	Ignore []string
+	// Suites decides how some languages are read.
+	Suites []config.Suite
 }
 
 // Diff is a change with what is needed to act on it. Storing Text and setting
@@ -32,8 +35,12 @@ type Diff struct {
 	// Sources holds the files that have nodes, in the order of Nodes.
 	Sources []Source
 	// Owed is to Watched as Sources is to Nodes.
-	Owed []Source
+	Owed   []Source
+	suites []config.Suite
 }
+
+// LanguageOf returns the language as which a file's name has it read, or nil.
+func (diff *Diff) LanguageOf(name string) lang.Language { return languages.Among(diff.suites, name) }
 
 // Source is a file of HEAD that holds changed nodes.
 type Source struct {
@@ -59,7 +66,7 @@ func Compare(ctx context.Context, base, head *Tree, opts Options) (*Diff, error)
 	if err != nil {
 		return nil, err
 	}
-	diff := &Diff{Base: base, Head: head, Text: patch}
+	diff := &Diff{Base: base, Head: head, Text: patch, suites: opts.Suites}
 	diff.Files, diff.Nodes = []record.ChangedFile{}, []record.Node{}
 	all := parsePatch(string(patch))
 	for _, d := range bulky {

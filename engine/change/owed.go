@@ -24,8 +24,8 @@ type marked struct {
 }
 
 // marksOf marks each statement of a file, or none if it is not source.
-func marksOf(ctx context.Context, tree *Tree, name string) (marks []marked, v version) {
-	v, err := classify(tree, name, Options{})
+func (diff *Diff) marksOf(ctx context.Context, tree *Tree, name string) (marks []marked, v version) {
+	v, err := classify(tree, name, Options{Suites: diff.suites})
 	if err != nil || v.kind != record.SourceFile {
 		return nil, v
 	}
@@ -61,7 +61,7 @@ func (diff *Diff) MarkNodes(ctx context.Context) {
 			lines record.Lines
 			site  outline.Site
 		}
-		marks, _ := marksOf(ctx, diff.Head, s.Path)
+		marks, _ := diff.marksOf(ctx, diff.Head, s.Path)
 		at := map[place]record.Mark{}
 		for _, m := range marks {
 			at[place{m.lines, m.site}] = m.Mark
@@ -75,7 +75,7 @@ func (diff *Diff) MarkNodes(ctx context.Context) {
 // Watch finds, in HEAD, the statements whose run is owed. A debt whose statement
 // is not there is gone, unless the change merely began before the target branch got it.
 func (diff *Diff) Watch(ctx context.Context, open []record.Debt, target *Tree) {
-	head, base, onTarget := newFinder(diff.Head), newFinder(diff.Base), newFinder(target)
+	head, base, onTarget := diff.finder(diff.Head), diff.finder(diff.Base), diff.finder(target)
 	byFile := map[string][]record.Watched{}
 	sites := map[string][]outline.Site{}
 	var names []string
@@ -104,16 +104,19 @@ func (diff *Diff) Watch(ctx context.Context, open []record.Debt, target *Tree) {
 
 // finder looks for marked statements in one tree.
 type finder struct {
+	diff     *Diff
 	tree     *Tree
 	marks    map[string][]marked
 	versions map[string]version
 }
 
-func newFinder(tree *Tree) finder { return finder{tree, map[string][]marked{}, map[string]version{}} }
+func (diff *Diff) finder(tree *Tree) finder {
+	return finder{diff, tree, map[string][]marked{}, map[string]version{}}
+}
 
 func (f finder) in(ctx context.Context, name string) []marked {
 	if _, read := f.marks[name]; !read {
-		f.marks[name], f.versions[name] = marksOf(ctx, f.tree, name)
+		f.marks[name], f.versions[name] = f.diff.marksOf(ctx, f.tree, name)
 	}
 	return f.marks[name]
 }

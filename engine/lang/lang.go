@@ -44,6 +44,9 @@ type Traits struct {
 	Settings []string
 	// Idioms is nil if the static review cannot read its tests.
 	Idioms *Idioms
+	// NeedsRunner says that it is read as this language only in a suite of one of its
+	// own runners. Elsewhere it has lines and their coverage reports, like any other.
+	NeedsRunner bool
 }
 
 // Idioms match single lines of a test file, so that they work on one that does not parse.
@@ -65,8 +68,8 @@ type Runner interface {
 type RunnerTraits struct {
 	// Name is how env.yaml names it.
 	Name string
-	// Match globs the files that hold its tests.
-	Match []string
+	// Match globs the files that hold its tests, and Support what those alone lean on.
+	Match, Support []string
 	// Package is the Debian package that it needs. Warm runs one empty test in an
 	// empty folder, with the workspace in $root and the suite's folder in $suite.
 	Package, Warm string
@@ -76,6 +79,8 @@ type RunnerTraits struct {
 	FixedTitles int
 	// Vague says that its report may not say which file a test is in.
 	Vague bool
+	// CannotList says that it names its tests only by running them.
+	CannotList bool
 }
 
 // Unit names what the runner loads as one with a file.

@@ -16,7 +16,10 @@ import (
 // survey turns the guard into one that runs on HEAD and is only listed on BASE. It
 // returns that, and the further parts of a suite that is split.
 func (in Input) survey(ctx context.Context, guard record.Claim) []record.Claim {
-	cannotList := func(step config.Step) bool { return languages.Runner(step.Tests.Suite.Runner).Traits().Vague }
+	cannotList := func(step config.Step) bool {
+		runner := languages.Runner(step.Tests.Suite.Runner).Traits()
+		return runner.Vague || runner.CannotList
+	}
 	if slices.ContainsFunc(guard.Plan, cannotList) {
 		return []record.Claim{guard}
 	}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"certus/config"
 	"certus/engine/lang"
 	"certus/engine/lang/generic"
 	"certus/engine/lang/golang"
@@ -45,6 +46,19 @@ func Of(name string) lang.Language {
 		return Other()
 	}
 	return first(func(t lang.Traits) bool { _, ok := t.Comments[lang.Extension(name)]; return ok })
+}
+
+// Among is Of in a repository that declares these suites.
+func Among(suites []config.Suite, name string) lang.Language {
+	l := Of(name)
+	runsIt := func(s config.Suite) bool {
+		_, inside := lang.Within(s.Dir, name)
+		return inside && slices.ContainsFunc(l.Runners(), func(r lang.Runner) bool { return r.Traits().Name == s.Runner })
+	}
+	if l != nil && l.Traits().NeedsRunner && !slices.ContainsFunc(suites, runsIt) {
+		return Other()
+	}
+	return l
 }
 
 // OfScript returns the language that a file's start shows, or nil.
@@ -90,7 +104,12 @@ func Statements(ctx context.Context, l lang.Language, name string, text []byte) 
 
 // Tests outlines a test file. One that cannot be parsed has no tests.
 func Tests(ctx context.Context, name string, text []byte) *testfile.File {
-	l, f := Of(name), &testfile.File{Path: name}
+	return TestsAs(ctx, Of(name), name, text)
+}
+
+// TestsAs is Tests for a file of a given language, which may be nil.
+func TestsAs(ctx context.Context, l lang.Language, name string, text []byte) *testfile.File {
+	f := &testfile.File{Path: name}
 	if l == nil {
 		l = Other()
 	}

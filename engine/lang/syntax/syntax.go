@@ -110,7 +110,7 @@ func (n *Node) Source() string {
 
 // IsComment reports whether the node means nothing to the program.
 func (n *Node) IsComment() bool {
-	return n.Kind == "comment" || n.Kind == "line_continuation" || n.Kind == "hash_bang_line"
+	return n.Kind == "comment" || n.Kind == "line_comment" || n.Kind == "block_comment" || n.Kind == "line_continuation" || n.Kind == "hash_bang_line"
 }
 
 // Child returns the first child with that field name or kind, or nil.

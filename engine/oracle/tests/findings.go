@@ -35,6 +35,7 @@ func Findings(run *record.Run, blobs record.Blobs) (findings []record.Finding) {
 		s.remarkOnOwn(found)
 		s.remarkOnGuards(found)
 	}
+	remarkOnUnmutated(found, run)
 	for _, rule := range slices.Sorted(maps.Keys(found)) {
 		subjects := slices.Sorted(maps.Keys(found[rule]))
 		for _, subject := range subjects[:min(len(subjects), maxFindings)] {
@@ -45,6 +46,17 @@ func Findings(run *record.Run, blobs record.Blobs) (findings []record.Finding) {
 		}
 	}
 	return findings
+}
+
+// remarkOnUnmutated says where tests had to catch a mutant, and none could be made.
+func remarkOnUnmutated(found remarks, run *record.Run) {
+	if run.MutantResults == nil || !run.MutantResults.WeakControl {
+		return
+	}
+	for _, name := range run.Mutation.Unmutated {
+		found.add(name, record.Finding{Rule: "not-mutated", Level: record.Warning, Path: name,
+			Message: "The new tests fail on BASE before they check anything, and Certus cannot make mutants of this file. See for yourself that they check its results."})
+	}
 }
 
 func (s *suite) remark(found remarks, c result.Case, rule string, level record.Level, what string) {

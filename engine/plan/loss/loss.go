@@ -60,7 +60,7 @@ func readFile(ctx context.Context, diff *change.Diff, f record.ChangedFile, befo
 			return version{root: &outline.Code{}}
 		}
 		text, _ := tree.Read(name) // one too large to read is compared as data
-		v := version{path: name, lines: strings.Split(string(text), "\n"), language: languages.Of(name), root: &outline.Code{}}
+		v := version{path: name, lines: strings.Split(string(text), "\n"), language: diff.LanguageOf(name), root: &outline.Code{}}
 		if v.language == nil {
 			v.language = languages.OfScript(text)
 		}

@@ -9,7 +9,6 @@ import (
 
 	"certus/engine/change"
 	"certus/engine/lang"
-	"certus/engine/lang/languages"
 	"certus/engine/lang/outline"
 	"certus/engine/record"
 )
@@ -156,14 +155,14 @@ type corpus struct {
 // mentions reports whether a name stands at least so often in a corpus.
 func (r *removals) mentions(in corpus, name string, times int) bool {
 	if _, known := r.counted[in]; !known {
-		r.counted[in] = in.countNames()
+		r.counted[in] = in.countNames(r.diff)
 	}
 	return r.counted[in] == nil || r.counted[in][strings.TrimPrefix(name, "#")] >= times
 }
 
 // countNames returns nil if there are too many files.
-func (c corpus) countNames() map[string]int {
-	files := slices.DeleteFunc(c.tree.Paths(), func(file string) bool { return languages.Of(file) != c.language && !namesCode[lang.Extension(file)] })
+func (c corpus) countNames(diff *change.Diff) map[string]int {
+	files := slices.DeleteFunc(c.tree.Paths(), func(file string) bool { return diff.LanguageOf(file) != c.language && !namesCode[lang.Extension(file)] })
 	if len(files) > maxSearchedFiles {
 		return nil
 	}

@@ -27,8 +27,8 @@ func SurfaceOf(ctx context.Context, diff *change.Diff) Surface {
 	before, after := map[lang.Declaration]bool{}, map[lang.Declaration]bool{}
 	for _, f := range diff.Files {
 		if f.Kind == record.SourceFile || f.Kind == record.DataFile && f.Path == "" {
-			declarations(ctx, diff.Base, f.OldPath, diff.Head, before)
-			declarations(ctx, diff.Head, f.Path, diff.Base, after)
+			declarations(ctx, diff.LanguageOf(f.OldPath), diff.Base, f.OldPath, diff.Head, before)
+			declarations(ctx, diff.LanguageOf(f.Path), diff.Head, f.Path, diff.Base, after)
 		}
 	}
 	old := onlyIn(before, after)
@@ -38,12 +38,12 @@ func SurfaceOf(ctx context.Context, diff *change.Diff) Surface {
 }
 
 // declarations adds what a file declares, and its own name if the other tree lacks it.
-func declarations(ctx context.Context, tree *change.Tree, name string, other *change.Tree, into map[lang.Declaration]bool) {
+func declarations(ctx context.Context, language lang.Language, tree *change.Tree, name string, other *change.Tree, into map[lang.Declaration]bool) {
 	text, err := tree.Read(name)
 	if err != nil {
 		return
 	}
-	linker, links := languages.Of(name).(lang.Linker)
+	linker, links := language.(lang.Linker)
 	if links && len(text) <= languages.MaxParsedBytes {
 		for _, d := range linker.Declares(ctx, name, text) {
 			into[d] = true
@@ -52,7 +52,7 @@ func declarations(ctx context.Context, tree *change.Tree, name string, other *ch
 	if other.Has(name) {
 		return
 	}
-	if !links || !languages.Of(name).Runners()[0].Traits().ByFolder {
+	if !links || !language.Runners()[0].Traits().ByFolder {
 		into[lang.Declaration{Name: lang.Stem(name), Identity: name}] = true
 	}
 	if dir := path.Dir(name); dir != "." && !other.HasFolder(dir) {

@@ -56,7 +56,7 @@ func HoldsTests(env *config.Env, name string) bool {
 
 // Owns reports whether a file is one of the suite's tests or support files.
 func Owns(s config.Suite, name string) bool {
-	return holdsTests(s, name) || matchesWithin(s.Dir, defaultSupport(), name) || matchesWithin(s.Dir, s.Support, name)
+	return holdsTests(s, name) || matchesWithin(s.Dir, slices.Concat(defaultSupport(), traits(s).Support, s.Support), name)
 }
 
 // holdsTests reports whether the runner should be given the file.

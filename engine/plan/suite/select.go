@@ -96,8 +96,8 @@ func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *ch
 			}
 			continue
 		}
-		before, errBefore := readOutline(ctx, diff.Base, f.OldPath, runs)
-		after, errAfter := readOutline(ctx, diff.Head, f.Path, runs)
+		before, errBefore := readOutline(ctx, diff, diff.Base, f.OldPath, runs)
+		after, errAfter := readOutline(ctx, diff, diff.Head, f.Path, runs)
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return Selection{}, err
 		}
@@ -119,7 +119,7 @@ func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *ch
 }
 
 // readOutline returns nil where there is no such test file.
-func readOutline(ctx context.Context, tree *change.Tree, name string, runs func(string) bool) (*testfile.File, error) {
+func readOutline(ctx context.Context, diff *change.Diff, tree *change.Tree, name string, runs func(string) bool) (*testfile.File, error) {
 	if !runs(name) || !tree.Has(name) {
 		return nil, nil
 	}
@@ -127,7 +127,7 @@ func readOutline(ctx context.Context, tree *change.Tree, name string, runs func(
 	if err != nil && !errors.Is(err, change.ErrTooLarge) {
 		return nil, err
 	}
-	return languages.Tests(ctx, name, text), nil
+	return languages.TestsAs(ctx, diff.LanguageOf(name), name, text), nil
 }
 
 func addedText(diff *change.Diff, name string) string {
