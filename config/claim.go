@@ -80,7 +80,8 @@ type ExecStep struct {
 }
 
 // SQLStep queries a datastore without the application's help. For Redis,
-// Query is a command and Args are appended to it.
+// Query is a command and Args are appended to it. For MongoDB it is a command
+// in Extended JSON, whose strings "$1", "$2" and so on stand for Args.
 type SQLStep struct {
 	Datastore string            `json:"datastore,omitempty"`
 	Query     string            `json:"query" config:"required,short"`

@@ -167,6 +167,9 @@ func (c *Claim) Check(file string, env *Env) error {
 		var err error
 		if step.SQL != nil {
 			err = choose("datastore", &step.SQL.Datastore, sortedKeys(env.Datastores))
+			if err == nil && env.Datastores[step.SQL.Datastore].Kind == MongoDB && !isCommand(step.SQL.Query) {
+				err = errors.New(`MongoDB takes a command in JSON, such as {"find": "orders", "filter": {"total": "$1"}}`)
+			}
 		} else if service := step.service(); service != nil {
 			err = choose("service with a port", service, listening)
 		}

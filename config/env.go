@@ -54,15 +54,18 @@ const (
 	MySQL    DatastoreKind = "mysql"
 	Redis    DatastoreKind = "redis"
 	SQLite   DatastoreKind = "sqlite"
+	MongoDB  DatastoreKind = "mongodb"
 )
 
 // Datastore is a server, or an SQLite file, that is seeded in the world.
 // Variables may use ${datastores.NAME.FIELD}, where FIELD is url, host, port,
 // user, password, database or path.
 type Datastore struct {
-	Kind       DatastoreKind `json:"kind" config:"required" enum:"postgres,mysql,redis,sqlite"`
+	Kind       DatastoreKind `json:"kind" config:"required" enum:"postgres,mysql,redis,sqlite,mongodb"`
 	Version    string        `json:"version,omitempty"`
 	Extensions []string      `json:"extensions,omitempty"`
+	// Image is an OCI image that holds MongoDB's server, which Debian lacks.
+	Image string `json:"image,omitempty"`
 	// Path is an SQLite file, relative to the repository's root.
 	Path string `json:"path,omitempty"`
 	Seed Seed   `json:"seed,omitzero"`
@@ -70,7 +73,7 @@ type Datastore struct {
 }
 
 // Seed fills a datastore from a file (`seed: db/seed.sql`; Redis commands for
-// Redis) or by a command (`seed: {run: ..., inputs: [...]}`).
+// Redis, and JSON for MongoDB) or by a command (`seed: {run: ..., inputs: [...]}`).
 type Seed struct {
 	File   string   `json:"file,omitempty" config:"short"`
 	Run    string   `json:"run,omitempty"`

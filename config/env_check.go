@@ -68,6 +68,10 @@ func (e *Env) validate(at place) {
 		if i := slices.Index(e.Datastores[name].Extensions, "vector"); i >= 0 && lacksVector {
 			at.key("datastores").key(name).key("extensions").index(i).errorf("Debian %s has no pgvector; set image.debian to trixie", e.Image.Debian)
 		}
+		nothingSupplies := e.Datastores[name].Image == "" && e.Image.Debian != "" && len(e.Setup.Run) == 0
+		if e.Datastores[name].Kind == MongoDB && nothingSupplies {
+			at.key("datastores").key(name).errorf("Debian has no MongoDB server; add an image that has it, as in `image: mongo:8.0`, or have setup put mongod in ~/.local/bin")
+		}
 	}
 	for _, name := range sortedKeys(e.Env) {
 		checkVariable(at.key("env").key(name), name, e.Env[name].Value)
@@ -189,7 +193,7 @@ func (e *Env) serviceDependencies(root, at place, names []string) []string {
 
 func (e *Env) checkQueue(at place, queue *Queue) {
 	brokers := slices.DeleteFunc(sortedKeys(e.Datastores), func(name string) bool {
-		return e.Datastores[name].Kind == MySQL || e.Datastores[name].Kind == SQLite
+		return slices.Contains([]DatastoreKind{MySQL, SQLite, MongoDB}, e.Datastores[name].Kind)
 	})
 	if err := choose("Redis or PostgreSQL datastore", &queue.Datastore, brokers); err != nil {
 		at.key("datastore").errorf("%v", err)
@@ -221,13 +225,17 @@ var (
 
 func (m *Image) validate(at place) {
 	at.exactlyOne("debian", "oci")
-	if at.key("oci").written() && !referencePattern.MatchString(m.OCI) {
-		at.key("oci").errorf("expected an image reference such as python:3.13-slim, not %s", quote(m.OCI))
-	}
+	checkImage(at.key("oci"), m.OCI, "python:3.13-slim")
 	for i, name := range m.Packages {
 		if !packagePattern.MatchString(name) {
 			at.key("packages").index(i).errorf("%s is not a package's name", quote(name))
 		}
+	}
+}
+
+func checkImage(at place, reference, example string) {
+	if at.written() && !referencePattern.MatchString(reference) {
+		at.errorf("expected an image reference such as %s, not %s", example, quote(reference))
 	}
 }
 
@@ -249,6 +257,7 @@ func (d *Datastore) validate(at place) {
 	if d.Version != "" && !versionPattern.MatchString(d.Version) {
 		at.key("version").errorf("expected a version such as 15 or 7.0, not %s", quote(d.Version))
 	}
+	checkImage(at.key("image"), d.Image, "mongo:8.0")
 	for i, name := range d.Extensions {
 		checkName(at.key("extensions").index(i), name)
 	}
@@ -260,6 +269,8 @@ func (d *Datastore) validate(at place) {
 		at.key("path").errorf("only an sqlite datastore has a path")
 	case d.Kind != Postgres && len(d.Extensions) > 0:
 		at.key("extensions").errorf("only a postgres datastore has extensions")
+	case d.Kind != MongoDB && d.Image != "":
+		at.key("image").errorf("only a mongodb datastore has an image; Certus installs the others")
 	}
 }
 

@@ -68,7 +68,7 @@ func (r *LintResult) warn(file string, line int, format string, args ...any) {
 }
 
 func (r *LintResult) read(tree fs.FS, file string, parse func([]byte) error) {
-	data, err := readRegular(tree, file)
+	data, err := readRegular(tree, file, MaxFileSize)
 	if err == nil {
 		r.Files = append(r.Files, file)
 		err = parse(data)
@@ -83,8 +83,16 @@ func (r *LintResult) read(tree fs.FS, file string, parse func([]byte) error) {
 	}
 }
 
-// readRegular reads just enough of a file for Decode to tell that it is too large.
-func readRegular(tree fs.FS, name string) ([]byte, error) {
+func checkDocuments(tree fs.FS, file string) error {
+	data, err := readRegular(tree, file, MaxSeedDocuments)
+	if err == nil {
+		_, err = ParseDocuments(data)
+	}
+	return err
+}
+
+// readRegular reads just enough of a file to tell that it is over a limit.
+func readRegular(tree fs.FS, name string, limit int64) ([]byte, error) {
 	info, err := fs.Lstat(tree, name)
 	if err != nil {
 		return nil, err
@@ -97,7 +105,7 @@ func readRegular(tree fs.FS, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	return io.ReadAll(io.LimitReader(file, limit+1))
 }
 
 var shellVariable = regexp.MustCompile(`\$\{[A-Z_]+[:}]|\$(PATH|HOME|PWD)\b`)
@@ -114,6 +122,10 @@ func (r *LintResult) lintEnv(tree fs.FS, env *Env) {
 		db := env.Datastores[name]
 		if _, err := fs.Stat(tree, db.Seed.File); db.Seed.File != "" && err != nil {
 			doc.complain(db.Line, "datastores.%s.seed: the repository has no file %s", name, quote(db.Seed.File))
+		} else if db.Seed.File != "" && db.Kind == MongoDB {
+			if err := checkDocuments(tree, db.Seed.File); err != nil {
+				doc.complain(db.Line, "datastores.%s.seed: %s: %v", name, quote(db.Seed.File), err)
+			}
 		}
 	}
 	r.Problems = append(r.Problems, doc.problems...)

@@ -37,6 +37,27 @@ env: {PATH: "bin:$PATH"}`),
 	}
 }
 
+func TestLintReadsMongoDBsSeedsAndCommands(t *testing.T) {
+	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
+	report := Lint(fstest.MapFS{
+		EnvPath: file(anImage + `datastores:
+  good: {kind: mongodb, image: mongo, seed: good.json}
+  list: {kind: mongodb, image: mongo, seed: list.json}
+  script: {kind: mongodb, image: mongo, seed: init.js}`),
+		"good.json":           file("\uFEFF" + `{"orders": [{"total": 5}], "refunds": []}`),
+		"list.json":           file(`[{"total": 5}]`),
+		"init.js":             file("\ndb.orders.insertOne({})"),
+		ClaimsDir + "/a.yaml": file(withStep(`{id: a, sql: {datastore: good, query: '{"find": "orders"}'}}`)),
+		ClaimsDir + "/b.yaml": file(withStep(`{id: a, sql: {datastore: good, query: db.orders.find()}}`)),
+	}, func(string, *Claim) Problems { return nil })
+	want := `.certus/env.yaml:4: datastores.list.seed: "list.json": expected JSON such as {"orders": [{"total": 5}]}; a script needs seed.run
+.certus/env.yaml:5: datastores.script.seed: "init.js": line 2: invalid character 'd' looking for beginning of value: expected JSON such as {"orders": [{"total": 5}]}; a script needs seed.run
+.certus/claims/b.yaml:3: step a: MongoDB takes a command in JSON, such as {"find": "orders", "filter": {"total": "$1"}}`
+	if diff := cmp.Diff(want, report.Problems.Error()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestLintOfARepositoryWithNoFiles(t *testing.T) {
 	if got := Lint(fstest.MapFS{}, nil).Problems.Error(); got != ".certus/env.yaml:1: there is no such file; certus init writes one" {
 		t.Error(got)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -41,7 +42,8 @@ func must[T any](v T, err error) T {
 func layer(contents files) v1.Layer {
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)
-	for path, content := range contents {
+	for _, path := range slices.Sorted(maps.Keys(contents)) {
+		content := contents[path]
 		must(0, archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o755, Size: int64(len(content))}))
 		must(io.WriteString(archive, content))
 	}
@@ -49,12 +51,19 @@ func layer(contents files) v1.Layer {
 	return static.NewLayer(data.Bytes(), types.DockerUncompressedLayer)
 }
 
+// withLibraries reads some of this machine's programs, and all that they link to.
+func withLibraries(programs ...string) files {
+	found := files{}
+	for _, path := range append(regexp.MustCompile(`/[^\s:]+`).FindAllString(string(must(exec.Command("ldd", programs...).Output())), -1), programs...) {
+		found[path] = string(must(os.ReadFile(path)))
+	}
+	return found
+}
+
 // shellImage holds this machine's sh and cat, and a file that a later layer deletes.
 func shellImage() v1.Image {
-	programs := files{"/etc/gone": "x"}
-	for _, path := range regexp.MustCompile(`/[^\s:]+`).FindAllString(string(must(exec.Command("ldd", "/bin/sh", "/bin/cat").Output())), -1) {
-		programs[path] = string(must(os.ReadFile(path)))
-	}
+	programs := withLibraries("/bin/sh", "/bin/cat")
+	programs["/etc/gone"] = "x"
 	image := must(mutate.AppendLayers(empty.Image, layer(programs), layer(files{"/etc/.wh.gone": ""})))
 	return must(mutate.Config(image, v1.Config{Env: []string{"FLAVOUR=mint", "PATH=/bin"}}))
 }

@@ -158,9 +158,9 @@ func (p *proof) try(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if w.StaleImage != "" {
-		p.remark([]record.Finding{{Rule: "cached-image", Level: record.Notice, Path: config.EnvPath, Line: p.env.Image.Line,
-			Message: fmt.Sprintf("The registry could not be asked about %s (%s), so the image that it last gave was used.", p.env.Image.OCI, w.StaleImage)}})
+	for _, stale := range w.StaleImages {
+		p.remark([]record.Finding{{Rule: "cached-image", Level: record.Notice, Path: config.EnvPath, Line: stale.Line,
+			Message: fmt.Sprintf("The registry could not be asked about %s (%s), so the image that it last gave was used.", stale.Reference, stale.Why)}})
 	}
 	stage := &guests{proof: p, world: w, meter: coverage.NewMeter(p.diff, p.env, coverage.InGuest())}
 	defer stage.close()

@@ -50,7 +50,7 @@ func carries(step config.Step, from string) bool {
 		step.Until != nil && names(config.Obligation{Expect: step.Until.Expect, Assert: step.Until.Assert})[from]
 }
 
-var readingQuery = regexp.MustCompile(`(?i)^\s*(select|show|get|hgetall|lrange|smembers)\b`)
+var readingQuery = regexp.MustCompile(`(?i)^\s*(select|show|get|hgetall|lrange|smembers|\{\s*"(find|count|distinct))\b`)
 
 func onlyLooks(step config.Step) bool {
 	return step.HTTP != nil && slices.Contains([]string{"GET", "HEAD", "OPTIONS"}, step.HTTP.Method) ||

@@ -24,7 +24,7 @@ type Instance struct {
 
 const database = "app"
 
-var usualPorts = map[config.DatastoreKind]int{config.Postgres: 5432, config.MySQL: 3306, config.Redis: 6379}
+var usualPorts = map[config.DatastoreKind]int{config.Postgres: 5432, config.MySQL: 3306, config.Redis: 6379, config.MongoDB: 27017}
 
 // Place orders the datastores by name. The first of a kind gets its usual port,
 // and each further one the next.
@@ -57,6 +57,9 @@ func (s Instance) Field(field string) string {
 		fields = map[string]string{"path": s.Address().Path, "url": "sqlite:///" + s.Address().Path}
 	case config.Redis:
 		fields["database"], fields["url"] = "0", fmt.Sprintf("redis://127.0.0.1:%d/0", s.Port)
+	case config.MongoDB:
+		fields["user"], fields["password"], fields["database"] = wire.StoreUser, wire.StorePassword, database
+		fields["url"] = fmt.Sprintf("mongodb://127.0.0.1:%d/%s", s.Port, database)
 	default:
 		scheme := map[config.DatastoreKind]string{config.Postgres: "postgresql", config.MySQL: "mysql"}[s.Kind]
 		fields["user"], fields["password"], fields["database"] = wire.StoreUser, wire.StorePassword, database
@@ -86,10 +89,18 @@ func (s Instance) Packages(release string) []string {
 		return []string{"mariadb-server"}
 	case config.Redis:
 		return []string{"redis-server"}
+	case config.MongoDB:
+		return nil // Debian has none.
 	default:
 		return []string{"sqlite3"}
 	}
 }
+
+// AwaitsSetup reports whether the server is the repository's to supply, which setup may do.
+func (s Instance) AwaitsSetup() bool { return s.Kind == config.MongoDB && s.Image == "" }
+
+// ImageDir is where the server's own image is mounted.
+func (s Instance) ImageDir() string { return s.dir() + ".image" }
 
 // Log is the file that the server prints to.
 func (s Instance) Log() string { return s.dir() + ".log" }
@@ -105,6 +116,7 @@ func (s Instance) VersionCommand() string {
 		config.MySQL:    "mariadbd --version",
 		config.Redis:    "redis-server --version",
 		config.SQLite:   "sqlite3 --version",
+		config.MongoDB:  mongoPath + "exec mongod --version",
 	}[s.Kind]
 }
 
@@ -128,6 +140,9 @@ grant all on *.* to %[2]s@'%%', certus@'%%';
 revoke super, connection admin on *.* from %[2]s@'%%';
 SQL
 `, database, wire.StoreUser, wire.StorePassword)
+	case config.MongoDB:
+		// Some installers close this folder to other users, and the server may lie in it.
+		script += fmt.Sprintf("[ ! -d %s ] || chmod a+x %[1]s\n", wire.Home+"/.local")
 	}
 	return script + "chown -R certus-daemon: .\n"
 }
@@ -146,6 +161,8 @@ func (s Instance) Serve() string {
 			`--innodb-buffer-pool-size=64M --key-buffer-size=8M --aria-pagecache-buffer-size=8M`, s.Port)
 	case config.Redis:
 		return cd + fmt.Sprintf(`exec redis-server --port %d --bind 127.0.0.1 --save '' --hz 2`, s.Port)
+	case config.MongoDB:
+		return cd + s.mongoServe()
 	default:
 		return ""
 	}
@@ -182,7 +199,7 @@ func (s Instance) psql() string {
 	return fmt.Sprintf("psql -X -q -v ON_ERROR_STOP=1 -h 127.0.0.1 -p %d", s.Port)
 }
 
-// Load feeds a seed file in the workspace to the datastore.
+// Load feeds a seed file in the workspace to the datastore. MongoDB has LoadDocuments instead.
 func (s Instance) Load() string {
 	from := " < " + shell.Quote(path.Join(wire.Workspace, s.Seed.File))
 	switch s.Kind {

@@ -124,6 +124,8 @@ func (a *agent) dispatch(stream net.Conn, req wire.Request) error {
 		err = as(req.Unpack.User, func() error { return unpack(stream, *req.Unpack) })
 	case req.Uninstall != nil:
 		err = as(wire.App, func() error { return removeListed(a.installed, req.Uninstall.Keep) })
+	case req.Mount != nil:
+		err = mountImage(*req.Mount)
 	case req.Listen != nil:
 		err = a.network.listen(req.Listen.Ports)
 	default:

@@ -155,6 +155,25 @@ func mountRunDisk() error {
 	)
 }
 
+// mountImage gives a datastore's own image what a container would have.
+func mountImage(m wire.Mount) error {
+	root := m.Root()
+	return cmp.Or(
+		os.MkdirAll(m.Dir+"/upper", 0o755),
+		os.MkdirAll(m.Dir+"/overlay", 0o755),
+		mountAll(
+			mount{m.Device, m.Dir + "/image", "squashfs", unix.MS_RDONLY, ""},
+			mount{"root", root, "overlay", unix.MS_NOSUID | unix.MS_NOATIME, fmt.Sprintf("lowerdir=%s/image,upperdir=%[1]s/upper,workdir=%[1]s/overlay", m.Dir)},
+			mount{"/dev", root + "/dev", "", unix.MS_BIND | unix.MS_REC, ""},
+			mount{"/proc", root + "/proc", "", unix.MS_BIND, ""},
+			mount{"/sys", root + "/sys", "", unix.MS_BIND, ""},
+			mount{wire.DataDir, root + wire.DataDir, "", unix.MS_BIND, ""},
+		),
+		os.MkdirAll(root+"/etc", 0o755),
+		os.WriteFile(root+"/etc/hosts", []byte(hosts), 0o644),
+	)
+}
+
 // findPort waits for the channel's device, which the driver announces late.
 func findPort() (string, error) {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {

@@ -20,6 +20,7 @@ import (
 
 const (
 	hostname = "certus"
+	hosts    = "127.0.0.1 localhost " + hostname + "\n"
 	resolver = "127.0.0.53"
 	maxNames = 1 << 15
 )
@@ -39,7 +40,7 @@ func configureNetwork() error {
 	return cmp.Or(
 		unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo),
 		unix.Sethostname([]byte(hostname)),
-		os.WriteFile("/etc/hosts", []byte("127.0.0.1 localhost "+hostname+"\n"), 0o644),
+		os.WriteFile("/etc/hosts", []byte(hosts), 0o644),
 		os.WriteFile("/etc/resolv.conf", []byte("nameserver "+resolver+"\n"), 0o644),
 	)
 }

@@ -143,7 +143,7 @@ func (p *processes) start(c wire.Command, files [3]*os.File) (string, <-chan sys
 		Env:   c.Env,
 		Files: []uintptr{files[0].Fd(), files[1].Fd(), files[2].Fd()},
 		Sys: &syscall.SysProcAttr{
-			Setsid: true, Setctty: c.Terminal, Credential: credential,
+			Chroot: c.Root, Setsid: true, Setctty: c.Terminal, Credential: credential,
 			UseCgroupFD: true, CgroupFD: int(dir.Fd()),
 		},
 	})

@@ -15,6 +15,8 @@ type Spec struct {
 	Isolation lifecycle.Isolation
 	CPUs      int
 	Memory    int64
+	// AVX adds those instructions to an emulated processor.
+	AVX bool
 	// MemoryFile backs the guest's memory. A world writes to it, and a fork maps
 	// it copy-on-write, so forking costs the same whatever its size.
 	MemoryFile string
@@ -73,7 +75,7 @@ func domainXML(name, dir, socket string, s Spec) (string, error) {
 			}},
 		},
 	}
-	d.Type, d.CPU = processor(s.Isolation)
+	d.Type, d.CPU = processor(s.Isolation, s.AVX)
 	if s.isFork() {
 		args = append(args, "-incoming", "defer")
 	} else {
@@ -90,13 +92,18 @@ func domainXML(name, dir, socket string, s Spec) (string, error) {
 }
 
 // processor is all that differs between KVM and emulation.
-func processor(isolation lifecycle.Isolation) (domainType string, cpu *libvirtxml.DomainCPU) {
+func processor(isolation lifecycle.Isolation, avx bool) (domainType string, cpu *libvirtxml.DomainCPU) {
 	if isolation == lifecycle.KVM {
 		return "kvm", &libvirtxml.DomainCPU{Mode: "host-passthrough"}
 	}
 	// This is x86-64-v2, which common binaries need; wider vectors emulate slowly.
 	cpu = &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "qemu64"}}
-	for _, feature := range []string{"ssse3", "sse4.1", "sse4.2", "popcnt"} {
+	features := []string{"ssse3", "sse4.1", "sse4.2", "popcnt"}
+	if avx {
+		// With the rest of Sandy Bridge, for which MongoDB is built. With xsave and no xsaveopt, the kernel hangs as it boots.
+		features = append(features, "xsave", "xsaveopt", "avx", "pclmuldq")
+	}
+	for _, feature := range features {
 		cpu.Features = append(cpu.Features, libvirtxml.DomainCPUFeature{Policy: "require", Name: feature})
 	}
 	return "qemu", cpu

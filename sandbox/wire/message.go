@@ -49,6 +49,8 @@ type Request struct {
 	Dial *Dial `json:"dial,omitempty"`
 	// Listen replaces the ports that tunnel to the host.
 	Listen *Listen `json:"listen,omitempty"`
+	// Mount makes a further disk's image fit to be a command's Root.
+	Mount *Mount `json:"mount,omitempty"`
 	// Store is answered by StoreReply.
 	Store *StoreCall `json:"store,omitempty"`
 	Do    Chore      `json:"do,omitempty"`
@@ -96,6 +98,8 @@ type Command struct {
 	User     User     `json:"user,omitempty"`
 	Stdin    []byte   `json:"stdin,omitempty"`
 	Terminal bool     `json:"terminal,omitempty"`
+	// Root is the root folder of a Mount, for a command of that image.
+	Root string `json:"root,omitempty"`
 	// Private hides the command's environment from the user's other processes.
 	Private bool `json:"private,omitempty"`
 	// Log detaches the command: it outlives the call and prints into this file.
@@ -122,6 +126,15 @@ type Unpack struct {
 	Remove []string `json:"remove,omitempty"`
 	User   User     `json:"user,omitempty"`
 }
+
+// Mount lays the image on a device out under Dir, with the guest's DataDir in it.
+type Mount struct {
+	Device string `json:"device"`
+	Dir    string `json:"dir"`
+}
+
+// Root is where the image's files then are.
+func (m Mount) Root() string { return m.Dir + "/root" }
 
 // Uninstall spares the paths in Keep.
 type Uninstall struct {

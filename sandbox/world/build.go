@@ -10,12 +10,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"certus/config"
-	"certus/sandbox/datastore"
 	"certus/sandbox/egress"
 	"certus/sandbox/environ"
 	"certus/sandbox/gauge"
@@ -82,7 +80,7 @@ func (b builder) provision(ctx context.Context, authority *egress.Authority) err
 	gateway := b.gateway(authority, b.emit)
 	go gateway.Serve(b.m.Session)
 	trust := func(ctx context.Context) error { return b.trust(ctx, authority) }
-	steps := []func(context.Context) error{trust, b.install, trust, b.startDatastores, b.setup, b.seed, b.warm, b.clear}
+	steps := []func(context.Context) error{trust, b.install, trust, b.startDatastores(false), b.setup, b.startDatastores(true), b.seed, b.warm, b.clear}
 	for i, step := range steps {
 		gauge.Report(ctx, "", fmt.Sprintf("step %d of %d", i+1, len(steps)))
 		if err := step(ctx); err != nil {
@@ -151,68 +149,6 @@ apt-get install -y -qq --no-install-recommends ` + packages
 	return b.m.Provision(ctx, j, b.emit)
 }
 
-func (b builder) startDatastores(ctx context.Context) error {
-	for _, s := range b.datastores {
-		bounded, cancel := context.WithTimeout(ctx, b.Patience(machine.DatastoreTimeout))
-		err := b.startDatastore(bounded, s)
-		cancel()
-		if err == nil {
-			continue
-		}
-		failure := machine.Classify(ctx, fmt.Errorf("the datastore %s did not start: %w", s.Name, err), lifecycle.DatastoreFailed, s.Line)
-		if logs, _ := b.m.Collect(ctx, []string{s.Log()}); len(logs) == 1 {
-			var end machine.Tail
-			_, _ = end.Write(logs[0].Data)
-			failure.Processes = append(failure.Processes, lifecycle.Postmortem{Name: s.Name, Command: string(s.Kind), Line: s.Line, Stderr: end.String()})
-		}
-		return failure
-	}
-	return nil
-}
-
-func (b builder) startDatastore(ctx context.Context, s datastore.Instance) error {
-	step := func(shown string, c wire.Command) error {
-		return b.m.Provision(ctx, machine.Job{Name: s.Name, Shown: shown, Command: c, Line: s.Line, Reason: lifecycle.DatastoreFailed}, b.emit)
-	}
-	if err := b.checkVersion(ctx, s); err != nil {
-		return err
-	}
-	if s.Kind != config.SQLite {
-		if err := step("start "+string(s.Kind), b.system(wire.Root, s.Prepare())); err != nil {
-			return err
-		}
-		server := b.system(wire.Daemon, s.Serve())
-		server.Log = s.Log()
-		if _, err := b.m.Exec(ctx, server, io.Discard, io.Discard); err != nil {
-			return err
-		}
-		if err := b.m.AwaitPort(ctx, s.Port); err != nil {
-			return err
-		}
-	}
-	if err := step("create the database", b.system(wire.App, s.Create())); err != nil {
-		return err
-	}
-	_, err := b.m.Datastore(ctx, wire.StoreCall{Op: wire.StoreWake, Store: s.Address()})
-	return err
-}
-
-// checkVersion refuses to stand one version in for another.
-func (b builder) checkVersion(ctx context.Context, s datastore.Instance) error {
-	if s.Version == "" {
-		return nil
-	}
-	var said machine.Tail
-	if _, err := b.m.Exec(ctx, b.system(wire.Daemon, s.VersionCommand()), &said, &said); err != nil {
-		return err
-	}
-	if has := regexp.MustCompile(`\d+(\.\d+)+`).FindString(said.String()); !strings.HasPrefix(has+".", s.Version+".") {
-		return lifecycle.Blocked(lifecycle.DatastoreFailed, s.Line, "%s asks for %s %s, and the image's release has %s: change the release, or the version",
-			s.Name, s.Kind, s.Version, cmp.Or(has, "none"))
-	}
-	return nil
-}
-
 func (b builder) setup(ctx context.Context) error {
 	if err := b.m.Unpack(ctx, wire.Unpack{Dir: wire.Workspace}, b.recipe.Setup.Archive); err != nil {
 		return err
@@ -239,27 +175,6 @@ func (w *World) UndoSetup(ctx context.Context, m *machine.Machine) error {
 	}
 	if err := m.Chore(ctx, wire.Request{Uninstall: &uninstall}); err != nil {
 		return fmt.Errorf("remove what the world installed: %w", err)
-	}
-	return nil
-}
-
-func (b builder) seed(ctx context.Context) error {
-	for _, inputs := range b.recipe.Seeds {
-		if err := b.m.Unpack(ctx, wire.Unpack{Dir: wire.Workspace}, inputs.Archive); err != nil {
-			return err
-		}
-	}
-	for _, s := range b.datastores {
-		j := machine.Job{Name: "seed " + s.Name, Command: b.repository(s.Seed.Run), Line: s.Line, Reason: lifecycle.SeedFailed}
-		if s.Seed.File != "" {
-			j.Command.Run, j.Shown = s.Load(), s.Seed.File
-		}
-		if j.Command.Run == "" {
-			continue
-		}
-		if err := b.m.Provision(ctx, j, b.emit); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -77,6 +77,7 @@ type manifest struct {
 	Seeds                []Inputs
 	Warm                 []string
 	Daemons              []Daemon
+	Servers              []string `json:",omitempty"`
 }
 
 // A world tier's files.
@@ -92,8 +93,8 @@ const (
 // World is a snapshot of a guest that is booted, set up and seeded.
 type World struct {
 	*Snapshot
-	// StaleImage says why the registry could not tell whether the cached image is still the one that is named.
-	StaleImage string
+	// StaleImages are cached images that may no longer be the ones that are named.
+	StaleImages []StaleImage
 
 	provider   *Provider
 	host       *libvirt.Host
@@ -105,7 +106,9 @@ type World struct {
 	authority  *egress.Authority
 
 	kernel, image, tier *snapshot.Tier
-	tiers               []lifecycle.Tier
+	// servers are the datastores' own images, in the order of their disks.
+	servers []serverImage
+	tiers   []lifecycle.Tier
 	// audit reads the tiers for damage, once.
 	audit func() error
 
@@ -130,7 +133,7 @@ func (p *Provider) World(ctx context.Context, recipe Recipe, emit func(lifecycle
 		if err := w.Examine(); err != nil {
 			return nil, err
 		}
-		return nil, machine.Classify(ctx, err, lifecycle.ImageFailed, recipe.Env.Image.Line)
+		return nil, w.classify(ctx, err)
 	}
 	return w, nil
 }
@@ -158,6 +161,9 @@ func (w *World) open(ctx context.Context, emit func(lifecycle.Event)) (err error
 	if err := w.openImage(ctx, emit); err != nil {
 		return err
 	}
+	if err := w.openServers(ctx, emit); err != nil {
+		return err
+	}
 	program, err := os.ReadFile(agent)
 	if err != nil {
 		return err
@@ -167,6 +173,9 @@ func (w *World) open(ctx context.Context, emit func(lifecycle.Event)) (err error
 		Kernel: w.kernel.Digest, Image: w.image.Build, Agent: fmt.Sprintf("%x", sha256.Sum256(program)),
 		Ports: p.options.Egress.Ports(), Processor: libvirt.Processor(w.isolation), Packages: w.packages(), Resources: env.Resources, Setup: env.Setup.Run,
 		Datastores: env.Datastores, Inputs: w.recipe.Setup, Seeds: w.recipe.Seeds, Warm: w.recipe.Warm, Daemons: w.recipe.Daemons,
+	}
+	for _, server := range w.servers {
+		m.Servers = append(m.Servers, server.tier.Build)
 	}
 	if len(env.Setup.Run) > 0 || len(w.recipe.Warm) > 0 || slices.ContainsFunc(w.datastores, func(s datastore.Instance) bool { return s.Seed.Run != "" }) {
 		m.Variables = environ.Literals(env)
@@ -179,28 +188,6 @@ func (w *World) open(ctx context.Context, emit func(lifecycle.Event)) (err error
 	if err == nil {
 		w.authority, err = egress.LoadAuthority(stored)
 	}
-	return err
-}
-
-func (w *World) openImage(ctx context.Context, emit func(lifecycle.Event)) (err error) {
-	declared := w.recipe.Env.Image
-	if declared.OCI == "" {
-		w.image, err = w.get(ctx, "image", []any{declared.Debian, w.packages()}, emit, func(dir string) error {
-			return image.Debian(ctx, dir, declared.Debian, w.packages())
-		})
-		return err
-	}
-	memo := filepath.Join(w.provider.cache.Dir, "references", snapshot.Digest([]any{declared.OCI, w.recipe.TrustDomain}))
-	oci, err := image.ResolveOCI(ctx, declared.OCI, memo, w.provider.options.Egress.Transport(), w.credentials())
-	if errors.Is(err, image.ErrRefused) {
-		return lifecycle.Blocked(lifecycle.CredentialRefused, declared.Line, "%s", err)
-	}
-	if err != nil {
-		return err
-	}
-	w.imageEnv = oci.Env
-	w.image, err = w.get(ctx, "image", []any{oci.Digest, w.recipe.TrustDomain}, emit, func(dir string) error { return oci.Build(ctx, dir) })
-	w.StaleImage = oci.Stale
 	return err
 }
 
@@ -245,8 +232,9 @@ func (w *World) gateway(authority *egress.Authority, emit func(lifecycle.Event))
 // spec describes the guest of the world in dir, writing to its disks directly.
 func (w *World) spec(dir string) libvirt.Spec {
 	resources := w.recipe.Env.Resources
-	return libvirt.Spec{
+	spec := libvirt.Spec{
 		Isolation: w.isolation, CPUs: resources.CPUs, Memory: int64(resources.Memory) &^ (1<<20 - 1),
+		AVX:        slices.ContainsFunc(w.datastores, func(s datastore.Instance) bool { return s.Kind == config.MongoDB }),
 		MemoryFile: filepath.Join(dir, memoryFile),
 		Disks: []libvirt.Disk{
 			{Path: filepath.Join(w.image.Dir, image.RootFS), ReadOnly: true},
@@ -254,6 +242,10 @@ func (w *World) spec(dir string) libvirt.Spec {
 			{Path: filepath.Join(dir, runDiskFile)},
 		},
 	}
+	for _, server := range w.servers {
+		spec.Disks = append(spec.Disks, libvirt.Disk{Path: filepath.Join(server.tier.Dir, image.RootFS), ReadOnly: true})
+	}
+	return spec
 }
 
 // Patience scales a timeout to this host.
@@ -270,5 +262,9 @@ func (w *World) Close() {
 }
 
 func (w *World) held() []*snapshot.Tier {
-	return slices.DeleteFunc([]*snapshot.Tier{w.kernel, w.image, w.tier}, func(t *snapshot.Tier) bool { return t == nil })
+	tiers := []*snapshot.Tier{w.kernel, w.image, w.tier}
+	for _, server := range w.servers {
+		tiers = append(tiers, server.tier)
+	}
+	return slices.DeleteFunc(tiers, func(t *snapshot.Tier) bool { return t == nil })
 }

@@ -134,7 +134,8 @@ obligations:
   - id: stored
     assert: saved.rows[0].total == order.json.total  # CEL
 
-An http step has status, headers, body and json; exec has exit_code, stdout, stderr and json; sql has rows and count.`
+An http step has status, headers, body and json; exec has exit_code, stdout, stderr and json; sql has rows and count.
+The query of a mongodb datastore is a command in Extended JSON, such as {"find": "orders", "filter": {"_id": {"$oid": "$1"}}}.`
 
 func (in Input) question(objection error) chat.Question {
 	var setting, places strings.Builder

@@ -102,6 +102,8 @@ func (s *Stores) connection(store wire.Store) *connection {
 			c.client = newMySQL(store)
 		case "redis":
 			c.client = &redis{port: store.Port}
+		case "mongodb":
+			c.client = &mongo{mongoConn{port: store.Port}, store.Database}
 		default:
 			c.client = sqlite{path: store.Path, run: s.run}
 		}
