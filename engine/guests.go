@@ -34,6 +34,8 @@ type guests struct {
 	sides     twin.Sides
 	linted    atomic.Bool
 	teardowns sync.WaitGroup
+	// alone says that the run has one twin, which then decides what to do without.
+	alone bool
 
 	// mu guards idle and the proof's timings.
 	mu sync.Mutex
@@ -88,7 +90,7 @@ func (g *guests) Perform(ctx context.Context, t Trial) error {
 		return g.world.Examine()
 	}
 	first, last := sides[0], sides[len(sides)-1]
-	if first != last {
+	if first != last || g.alone {
 		g.forgo(first.Twin.Unstarted(), last.Twin.Unstarted())
 	}
 	idle := g.idleServices()
