@@ -59,7 +59,7 @@ func (c *backtestCommand) Run(ctx context.Context, term terminal) error {
 	}
 
 	var found backtestResult
-	drafting := draftOptions(term, c.Draft)
+	drafting := scaffold.Options{Debian: c.Draft == "debian"}
 	for i, commit := range commits {
 		if !c.Quiet {
 			rowf(term.err, "commit %d of %d: %.10s %s", i+1, len(commits), commit.SHA, commit.Subject)

@@ -79,13 +79,22 @@ func fromEnvironment(flag, name string) (string, error) {
 	return value, nil
 }
 
-// prove makes one run, with the flags' grants and with progress on standard error.
-func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Request) (*engine.Result, error) {
+// prove makes one run.
+func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Request) (result *engine.Result, err error) {
+	err = f.withEngine(ctx, term, req, func(ctx context.Context, e *engine.Engine, req engine.Request) (err error) {
+		result, err = e.Prove(ctx, req)
+		return err
+	})
+	return result, err
+}
+
+// withEngine gives a request the flags' grants, and shows its progress on standard error.
+func (f engineFlags) withEngine(ctx context.Context, term terminal, req engine.Request, use func(context.Context, *engine.Engine, engine.Request) error) error {
 	req.Variables, req.Secrets = f.Var, map[string]string{}
 	for _, name := range f.Secret {
 		value, err := fromEnvironment("--secret", name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		req.Secrets[name] = value
 	}
@@ -97,15 +106,15 @@ func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Reques
 	}
 	e, err := f.newEngine()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_, cache, err := bothDirs()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if req.Repository == "" {
 		if req.TrustDomain, err = remote.Identity(ctx, req.Dir); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	fetcher := remote.New(remote.Options{
@@ -114,7 +123,7 @@ func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Reques
 	})
 	defer fetcher.Close()
 	req.Fetcher = fetcher
-	return e.Prove(ctx, req)
+	return use(ctx, e, req)
 }
 
 // changeFlags say which repository to prove, and what to take from outside it.

@@ -21,10 +21,23 @@ import (
 
 type initCommand struct {
 	Repo   string `type:"existingdir" placeholder:"DIR" help:"The repository's root. The default is that of the current folder."`
-	Image  string `default:"oci" enum:"oci,debian" env:"CERTUS_INIT_IMAGE" help:"Where runtimes and Python libraries come from: oci (a language's image, and pip) or debian (needs no image registry)."`
+	Image  string `default:"oci" enum:"oci,debian" env:"CERTUS_INIT_IMAGE" help:"Where runtimes come from: oci (a language's image) or debian (needs no image registry)."`
 	Only   string `enum:",env,policy" default:"" placeholder:"FILE" help:"Draft only env or only policy. A repository that has neither gets both."`
 	Force  bool   `help:"Replace env.yaml if it exists, or policy.yaml with --only policy."`
 	Stdout bool   `help:"Print the draft of that file and write nothing."`
+	Try    bool   `help:"Boot the draft at HEAD, run its tests, and mend what is missing. An env.yaml that exists is tried as it is."`
+	engineFlags
+}
+
+func (c *initCommand) Validate() error {
+	if c.Try && (c.Stdout || c.Only == "policy") {
+		return errors.New("--try needs env.yaml to be written, so it goes with neither --stdout nor --only policy")
+	}
+	return nil
+}
+
+func (c *initCommand) options() scaffold.Options {
+	return scaffold.Options{Debian: c.Image == "debian"}
 }
 
 func (c *initCommand) Run(ctx context.Context, term terminal) error {
@@ -44,6 +57,13 @@ func (c *initCommand) Run(ctx context.Context, term terminal) error {
 	// A repository that has Certus already keeps its gate until it asks for another.
 	case c.Only == "" && !c.Stdout && !exists(config.EnvPath) && !exists(config.PolicyPath):
 		names = append(names, config.PolicyPath)
+	}
+	dir, err := filepath.Abs(c.Repo)
+	if err != nil {
+		return err
+	}
+	if exists(names[0]) && !c.Force && c.Try {
+		return tryAsItIs(term, root, c.tryer(ctx, term, dir))
 	}
 	if exists(names[0]) && !c.Force && !c.Stdout {
 		return fmt.Errorf("%s exists; --force replaces it, and --stdout shows a new draft", filepath.Join(c.Repo, names[0]))
@@ -70,15 +90,44 @@ func (c *initCommand) Run(ctx context.Context, term terminal) error {
 		fmt.Fprintln(term.out, "Wrote", filepath.Join(c.Repo, name))
 		trial += fmt.Sprintf(" --%s %s", lang.Stem(name), shell.Quote(filepath.Join(c.Repo, name)))
 	}
+	if c.Try {
+		save := func(text []byte) error { return replaceDraft(root, config.EnvPath, text) }
+		tried, err := mendUntilItRuns(ctx, term.out, repo, c.options(), c.tryer(ctx, term, dir), save)
+		if err == nil {
+			err = explainTry(term.out, tried)
+		}
+		if err != nil {
+			return err
+		}
+	} else if names[0] == config.EnvPath {
+		fmt.Fprintln(term.out, "See whether its tests run: certus init --try")
+	}
 	fmt.Fprintln(term.out, "Try it on recent commits:", trial)
 	return nil
+}
+
+// tryAsItIs edits nothing, since the file may hold its owner's work.
+func tryAsItIs(term terminal, root *os.Root, try tryer) error {
+	text, err := root.ReadFile(config.EnvPath)
+	if err != nil {
+		return err
+	}
+	tried, err := try(text)
+	if err != nil {
+		return err
+	}
+	rowf(term.out, "%s as it is: %s", config.EnvPath, summary(tried))
+	if len(troubles(tried)) > 0 {
+		rowf(term.out, "With --force, init drafts it anew and mends what it can.")
+	}
+	return explainTry(term.out, tried)
 }
 
 func (c *initCommand) draft(ctx context.Context, term terminal, repo *scaffold.Repository, name string) ([]byte, error) {
 	if name == config.PolicyPath {
 		return scaffold.DraftPolicy(repo)
 	}
-	draft, err := scaffold.Draft(ctx, repo, draftOptions(term, c.Image))
+	draft, err := scaffold.Draft(ctx, repo, c.options())
 	if err != nil {
 		return nil, err
 	}
@@ -97,19 +146,6 @@ func replaceDraft(root *os.Root, name string, text []byte) error {
 		return err
 	}
 	return root.WriteFile(name, text, 0o644)
-}
-
-// draftOptions reads each release's package list once, however many drafts use it.
-func draftOptions(term terminal, image string) scaffold.Options {
-	indexes := map[string]*scaffold.Index{}
-	return scaffold.Options{Debian: image == "debian", Index: func(ctx context.Context, release string) (*scaffold.Index, error) {
-		cache, err := cacheDir()
-		if err == nil && indexes[release] == nil {
-			fmt.Fprintf(term.err, "Reading Debian %s's package list\n", release)
-			indexes[release], err = scaffold.AptIndex(ctx, cache, release)
-		}
-		return indexes[release], err
-	}}
 }
 
 type lintCommand struct {

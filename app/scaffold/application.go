@@ -2,7 +2,6 @@ package scaffold
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"path"
 	"regexp"
@@ -10,11 +9,12 @@ import (
 	"strconv"
 	"strings"
 
+	"certus/app/scaffold/pipeline"
 	"certus/config"
 )
 
 const (
-	workspace = "/work"
+	workspace = pipeline.Workspace
 	webPort   = 8000
 	testKey   = "only-for-tests-and-long-enough-to-pass-a-check-of-its-length"
 )
@@ -22,8 +22,7 @@ const (
 // addApplication declares the datastores, variables and services. For the
 // processes it trusts a Procfile, then a framework's conventions, and last a
 // compose file, whose commands expect the files of another image.
-func (d *draft) addApplication(ctx context.Context, pythons []*pythonProject, nodes []*nodeProject) {
-	compose := d.readCompose(ctx)
+func (d *draft) addApplication(compose composition, pythons []*pythonProject, nodes []*nodeProject) {
 	d.datastores = compose.datastores
 	var conventional []service
 	var configuration []string
@@ -51,9 +50,13 @@ func (d *draft) addApplication(ctx context.Context, pythons []*pythonProject, no
 			}
 		}
 	}
+	d.addCIServices()
 	if len(d.services)+len(d.datastores) > 0 {
 		d.addVariables(compose.env, configuration, pythons, nodes)
 	}
+	d.addCIVariables()
+	d.addCISteps()
+	d.noteUnconnected()
 }
 
 var (
@@ -104,13 +107,18 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
-// addVariables sets what the compose file and the example dotenv file set, and
-// what the sources read to reach a datastore. A real .env is never opened.
-func (d *draft) addVariables(composed map[string]string, configuration []string, pythons []*pythonProject, nodes []*nodeProject) {
+func (d *draft) exampleVariables() map[string]string {
 	values := map[string]string{}
 	for _, line := range dotenvLine.FindAllStringSubmatch(d.repo.text(d.repo.first(".", ".env.example", ".env.sample", ".env.template", ".env.dist", "env.example")), -1) {
 		values[line[1]] = line[2] + line[3] + line[4]
 	}
+	return values
+}
+
+// addVariables sets what the compose file and the example dotenv file set, and
+// what the sources read to reach a datastore. A real .env is never opened.
+func (d *draft) addVariables(composed map[string]string, configuration []string, pythons []*pythonProject, nodes []*nodeProject) {
+	values := d.exampleVariables()
 	maps.Copy(values, composed)
 	for _, file := range d.repo.under(".", func(file string) bool { return isSource(file) && !isTestSource(file) }) {
 		for _, match := range readsVariable.FindAllStringSubmatch(d.repo.text(file), -1) {
@@ -133,9 +141,10 @@ func (d *draft) addVariables(composed map[string]string, configuration []string,
 		}
 	}
 	for name, value := range values {
-		literal := strings.ReplaceAll(value, "${", "$${")
+		literal := escapeValue(value)
 		switch ref, connects := d.connect(name, value); {
 		case !variableName.MatchString(name) || slices.Contains([]string{"PORT", "PATH", "HOME"}, name):
+		case strings.HasPrefix(value, "sqlite:////"): // It lies in a container's volume, which a twin does not have.
 		case connects:
 			d.env[name] = ref
 		case value != "" && namesMode.MatchString(name):
@@ -146,13 +155,19 @@ func (d *draft) addVariables(composed map[string]string, configuration []string,
 			d.env[name] = testKey
 		}
 	}
+}
+
+func (d *draft) noteUnconnected() {
 	connected := strings.Join(slices.Collect(maps.Values(d.env)), " ")
 	for _, db := range d.datastores {
-		if ref := "${datastores." + db.name + "."; db.kind != config.SQLite && !strings.Contains(connected, ref) {
+		if ref := "${datastores." + db.name + "."; db.kind != config.SQLite && !strings.Contains(connected, ref) && len(db.accounts)+len(db.databases) == 0 {
 			d.note("No variable tells the application where the datastore %s is. Set one under env, as in URL: %surl}.", db.name, ref)
 		}
 	}
 }
+
+// escapeValue keeps a text from being read as a reference to a datastore or a secret.
+func escapeValue(value string) string { return strings.ReplaceAll(value, "${", "$${") }
 
 func (d *draft) hasDatabase() bool {
 	return slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind != config.Redis })

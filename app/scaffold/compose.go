@@ -82,12 +82,14 @@ func (d *draft) readComposeFile(ctx context.Context, file string) composition {
 	}
 	for _, name := range slices.Sorted(maps.Keys(project.Services)) {
 		s := project.Services[name]
-		if db, ok := d.composeDatastore(path.Dir(file), s); ok {
+		if db, ok := d.composeDatastore(file, s); ok {
 			found.datastores = append(found.datastores, db)
 			continue
 		}
 		if s.Build == nil {
-			d.note("The compose service %s (%s) has no counterpart here.", name, s.Image)
+			if s.Image != "" { // Otherwise it only adds to another file's service.
+				d.note("The compose service %s (%s) has no counterpart here.", name, s.Image)
+			}
 			continue
 		}
 		for variable, value := range s.Environment {
@@ -110,9 +112,10 @@ func (d *draft) readComposeFile(ctx context.Context, file string) composition {
 	return found
 }
 
-func (d *draft) composeDatastore(dir string, s types.ServiceConfig) (datastore, bool) {
-	image, tag, _ := strings.Cut(path.Base(s.Image), ":")
-	db := datastore{name: serviceName(s.Name)}
+// datastoreOf returns the datastore that stands in for a container of an image.
+func datastoreOf(name, image string) (datastore, bool) {
+	image, _, _ = strings.Cut(path.Base(image), ":")
+	db := datastore{name: serviceName(name)}
 	switch image {
 	case "postgres", "postgresql":
 		db.kind = config.Postgres
@@ -127,9 +130,22 @@ func (d *draft) composeDatastore(dir string, s types.ServiceConfig) (datastore, 
 	default:
 		return db, false
 	}
-	if versionNumber.MatchString(tag) {
-		d.note("The compose file runs %s, and the datastore %s runs Debian's version.", s.Image, db.name)
+	return db, true
+}
+
+func (d *draft) noteVersion(file, image string, db datastore) {
+	if _, tag, _ := strings.Cut(path.Base(image), ":"); versionNumber.MatchString(tag) {
+		d.note("%s runs %s, and the datastore %s may run another version.", file, image, db.name)
 	}
+}
+
+func (d *draft) composeDatastore(file string, s types.ServiceConfig) (datastore, bool) {
+	db, ok := datastoreOf(s.Name, s.Image)
+	if !ok {
+		return db, false
+	}
+	dir := path.Dir(file)
+	d.noteVersion(file, s.Image, db)
 	for _, volume := range s.Volumes {
 		if volume.Type != types.VolumeTypeBind || !strings.HasPrefix(volume.Target, "/docker-entrypoint-initdb.d") {
 			continue
@@ -164,15 +180,23 @@ func serviceName(name string) string {
 // connect returns the reference that a variable should hold if, by its name or
 // by its usual value, it says how to reach one of the datastores.
 func (d *draft) connect(name, value string) (string, bool) {
-	address, _ := url.Parse(value)
+	plain, isJDBC := strings.CutPrefix(value, "jdbc:")
+	address, _ := url.Parse(plain)
 	for _, db := range d.datastores {
-		ref := "${datastores." + db.name + "."
-		if address != nil && db.kind != config.SQLite && address.Host != "" && strings.HasPrefix(address.Scheme, string(db.kind)) {
-			if strings.Contains(address.Scheme, "+") { // The scheme names a driver.
-				return address.Scheme + "://" + ref + "user}:" + ref + "password}@" + ref + "host}:" + ref + "port}/" + ref + "database}", true
-			}
-			return ref + "url}", true
+		if address == nil || db.kind == config.SQLite || address.Host == "" || !strings.HasPrefix(address.Scheme, string(db.kind)) {
+			continue
 		}
+		ref, options := "${datastores."+db.name+".", ""
+		if address.RawQuery != "" && (db.kind == config.Postgres || db.kind == config.MySQL) {
+			options = "?" + escapeValue(address.RawQuery)
+		}
+		switch server := ref + "host}:" + ref + "port}/" + ref + "database}" + options; {
+		case isJDBC:
+			return "jdbc:" + address.Scheme + "://" + server, true
+		case strings.Contains(address.Scheme, "+"): // The scheme names a driver.
+			return address.Scheme + "://" + ref + "user}:" + ref + "password}@" + server, true
+		}
+		return ref + "url}" + options, true
 	}
 	match := connectionVariable.FindStringSubmatch(name)
 	if match == nil {

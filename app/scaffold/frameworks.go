@@ -21,6 +21,7 @@ var (
 	sqliteFile     = regexp.MustCompile(`(?:(?:, |/ )["']([\w-]+)["'](?:, | / ))?["']([\w./-]+\.(?:sqlite3?|db))["']`)
 	flaskApp       = regexp.MustCompile(`(?m)^(?:app|application) = (?:\w+\.)?(?:Flask|create_app)\(|^def create_app\((?:\)|\w+ ?[:=])`)
 	flaskAppName   = regexp.MustCompile(`FLASK_APP=["']?([\w./:-]+)`)
+	isWorker       = regexp.MustCompile(`celery|worker|tasks`)
 	fastAPIApp     = regexp.MustCompile(`(?m)^app = FastAPI\(`)
 )
 
@@ -86,7 +87,7 @@ func (d *draft) pythonApplication(p *pythonProject) (services []service, configu
 
 func (d *draft) outermost(p *pythonProject, pattern *regexp.Regexp) (found string) {
 	for _, file := range p.sources {
-		if (found == "" || depth(file) < depth(found)) && pattern.MatchString(d.repo.text(file)) {
+		if (found == "" || depth(file) < depth(found)) && !isWorker.MatchString(path.Base(file)) && pattern.MatchString(d.repo.text(file)) {
 			found = file
 		}
 	}

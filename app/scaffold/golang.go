@@ -6,11 +6,13 @@ import (
 	"go/token"
 	"go/version"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 
+	"certus/app/scaffold/pipeline"
 	"certus/config"
 	"certus/config/shell"
 )
@@ -40,23 +42,39 @@ func (d *draft) addGo(modules []goModule) {
 	if len(modules) == 0 {
 		return
 	}
-	newest := debianGo
-	for _, m := range modules {
-		if m.file.Go != nil && version.Compare("go"+m.file.Go.Version, "go"+newest) > 0 {
-			newest = m.file.Go.Version
+	newest, tests := pipeline.Value{Text: debianGo}, make([]*ciTest, len(modules))
+	consider := func(v pipeline.Value) {
+		if version.Compare("go"+v.Text, "go"+newest.Text) > 0 {
+			newest = v
+		}
+	}
+	for i, m := range modules {
+		file := path.Join(m.dir, "go.mod")
+		for _, match := range goVersionLine.FindAllStringSubmatch(d.repo.text(file), 2) {
+			consider(pipeline.Value{Text: match[1], At: pipeline.Place{File: file}})
+		}
+		tests[i] = d.findTest(m.dir, isGoTest, "make test")
+		for _, v := range d.versions(tests[i], pipeline.Go) {
+			consider(v)
 		}
 	}
 	d.memory, d.disk = "2GiB", "8GiB"
+	const fetches = "Go fetches a newer toolchain itself when go.mod asks for one."
 	if !d.Debian && d.oci == "" {
-		d.oci = "golang:" + leading(versionNumber.FindString(newest), 2)
+		d.useImage("golang", pipeline.Value{Text: leading(newest.Text, 2), At: newest.At})
+		// The image sets this variable, which outweighs go env.
+		d.env["GOTOOLCHAIN"], d.comments[line{"env", "GOTOOLCHAIN"}] = "auto", fetches
 	} else {
 		d.install("golang-go")
+		d.setup = append(d.setup, command{
+			inDir(modules[0].dir, `go env -w GOTOOLCHAIN=auto && go env -w GOTOOLCHAIN="$(go env GOVERSION)+auto"`),
+			fetches + " Using it in every folder has its library compiled once.",
+		})
 	}
-	d.setup = append(d.setup, command{"go env -w GOTOOLCHAIN=auto", "Go fetches a newer toolchain itself when go.mod asks for one."})
 	// A replace directive or a workspace may point at any module of the repository.
 	d.inputs = append(d.inputs, "**/go.{mod,sum}")
 	d.input("go.work", "go.work.sum")
-	for _, m := range modules {
+	for i, m := range modules {
 		sources := d.repo.under(m.dir, func(file string) bool {
 			return path.Ext(file) == ".go" && !aside.MatchString(file) && owner(modules, file) == m.dir
 		})
@@ -75,9 +93,24 @@ func (d *draft) addGo(modules []goModule) {
 			})
 		}
 		if slices.ContainsFunc(sources, func(file string) bool { return strings.HasSuffix(file, "_test.go") }) {
-			d.suites = append(d.suites, config.Suite{Runner: "go", Dir: m.dir})
+			suite := config.Suite{Runner: config.GoTest, Dir: m.dir}
+			if flags := keepFlags(tests[i].args(m.dir), goTestFlag); len(flags) > 0 {
+				suite.Run = words(append([]string{"go", "test"}, flags...))
+			}
+			d.addSuite(suite, tests[i])
 		}
 	}
+}
+
+var (
+	goVersionLine = regexp.MustCompile(`(?m)^(?:go |toolchain go)(\d+\.\d+(?:\.\d+)?)`)
+	// goTestFlag matches the flags that decide which tests there are, and whether packages may share a database.
+	goTestFlag = regexp.MustCompile(`^--?(?:(tags|p|skip)|short)$`)
+)
+
+func isGoTest(c pipeline.Command) bool {
+	onlyMeasures := slices.ContainsFunc(c.Words, func(word string) bool { return strings.HasPrefix(word, "-bench") || strings.HasPrefix(word, "-fuzz") })
+	return !onlyMeasures && (c.Program() == "gotestsum" || c.Program() == "go" && len(c.Words) > 1 && c.Words[1] == "test")
 }
 
 // owner returns the folder of the innermost module that holds a file.

@@ -9,15 +9,18 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"certus/app/scaffold/pipeline"
 	"certus/config"
 )
 
 // nodeProject is a folder with a package.json.
 type nodeProject struct {
 	dir string
+	// test is how CI or its scripts run its tests, and manager the program that installs it, once setup does.
+	test    *ciTest
+	manager string
 
 	Main, PackageManager          string
 	Exports, Workspaces           json.RawMessage
@@ -60,7 +63,7 @@ func (d *draft) addNode(projects []*nodeProject, secondary bool) {
 		}
 		// A workspace whose root runs the tests runs those of its members too.
 		tested := (root == p || !d.hasNodeSuite(root.dir)) && d.addNodeSuite(p)
-		if tested || !secondary && p == projects[0] || p.dir == "." && p.server() != "" {
+		if tested || !secondary && p == projects[0] || p.dir == "." && p.server() != "" || d.ciBuilds(p) || slices.Contains(d.choices.nodeDirs, p.dir) {
 			roots = appendNew(roots, root)
 		}
 	}
@@ -68,14 +71,14 @@ func (d *draft) addNode(projects []*nodeProject, secondary bool) {
 		return
 	}
 	d.memory, d.disk = "2GiB", "8GiB"
-	d.addNodeRuntime(roots[0], secondary)
+	d.addNodeRuntime(roots[0])
 	for _, root := range roots {
 		d.addNodeInstall(root)
 	}
 }
 
 func (d *draft) isWorkspace(p *nodeProject) bool {
-	return len(p.Workspaces) > 0 || d.repo.has(path.Join(p.dir, "pnpm-workspace.yaml"))
+	return len(p.Workspaces) > 0 || strings.Contains(d.repo.text(path.Join(p.dir, "pnpm-workspace.yaml")), "packages:")
 }
 
 // server is the command that starts the project's web server, if it has one.
@@ -89,25 +92,21 @@ func (p *nodeProject) server() string {
 
 const userInstall = "npm install --global --prefix ~/.local --no-audit --no-fund "
 
-func (d *draft) addNodeRuntime(p *nodeProject, releaseChosen bool) {
-	wanted := cmp.Or(leading(cmp.Or(d.repo.pinned(p.dir, "nodejs", ".nvmrc", ".node-version"), p.Volta.Node), 1), p.Engines.Node)
-	major := 22
-	for _, candidate := range []int{22, 24, 26, 20, 18, 16, 14, 12, 25, 23, 21, 19} {
-		if allows(wanted, fmt.Sprintf("%d.99.0", candidate)) {
-			major = candidate
-			break
-		}
+func (d *draft) addNodeRuntime(p *nodeProject) {
+	r := runtime{tool: pipeline.Node, pinned: d.repo.pinned(p.dir, "nodejs", ".nvmrc", ".node-version"), allowed: p.Engines.Node, tested: d.versions(p.test, pipeline.Node)}
+	if r.pinned.Text == "" {
+		r.pinned = pipeline.Value{Text: versionNumber.FindString(p.Volta.Node), At: pipeline.Place{File: path.Join(p.dir, "package.json")}}
 	}
 	if !d.Debian && d.oci == "" {
-		d.oci = "node:" + strconv.Itoa(major)
+		d.useImage("node", r.best())
 		return
 	}
 	d.install("nodejs", "npm")
-	if !releaseChosen && major <= 18 {
-		d.release = bookworm
-	}
-	if has := runtimesOf(d.release).node; !allows(wanted, has) {
-		d.note("The project asks for Node %s, and Debian %s has %s. An oci image of Node gives the exact version.", wanted, d.release, leading(has, 1))
+	// Another language's image is built on the newest release.
+	d.releaseChosen = d.releaseChosen || d.oci != ""
+	if series := d.mustFetch(r); series != "" {
+		d.install("curl", "xz-utils")
+		d.addFetch(command{"N_PREFIX=~/.local npx --yes n " + series, fmt.Sprintf("Debian %s has no Node %s, so n fetches it. %s", d.release, series, from(r.best().At))})
 	}
 }
 
@@ -134,7 +133,8 @@ func (d *draft) addNodeInstall(p *nodeProject) {
 		}
 	}
 	builds := d.nodeBuild(p)
-	manager, install := d.nodeInstaller(p, len(builds) > 0)
+	manager, install := d.nodeInstaller(p, len(builds) > 0 || d.ciBuilds(p) || slices.Contains(d.choices.nodeDirs, p.dir))
+	p.manager = manager
 	d.setup = append(d.setup, command{run: inDir(p.dir, install)})
 
 	var addons []string
@@ -152,8 +152,13 @@ func (d *draft) addNodeInstall(p *nodeProject) {
 	if p.requires("patch-package") {
 		d.setup = append(d.setup, command{run: inDir(p.dir, "node_modules/.bin/patch-package")})
 	}
+	// Its client is made by an install script, from a schema that setup does not have.
+	if p.requires("prisma") && len(d.repo.under(p.dir, func(file string) bool { return path.Ext(file) == ".prisma" })) > 0 {
+		d.install("openssl")
+		d.addBuild(inDir(p.dir, "npx --no-install prisma generate"), "")
+	}
 	for _, script := range builds {
-		d.build = append(d.build, command{run: inDir(p.dir, manager+" run "+script)})
+		d.addBuild(inDir(p.dir, manager+" run "+script), "")
 	}
 }
 
@@ -166,6 +171,9 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 		if strings.HasPrefix(d.repo.text(lock), "lockfileVersion: '6") {
 			version = cmp.Or(version, "8")
 		}
+		for _, tested := range d.versions(p.test, pipeline.PNPM) {
+			version = cmp.Or(version, tested.Text)
+		}
 		d.setup = appendNew(d.setup, command{run: userInstall + "pnpm@" + cmp.Or(version, "10")})
 		return "pnpm", "pnpm install --frozen-lockfile --ignore-scripts"
 	case path.Base(lock) == "yarn.lock" && strings.Contains(d.repo.text(lock), "\n__metadata:"):
@@ -176,8 +184,13 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 		return "yarn", "yarn install --frozen-lockfile --ignore-scripts"
 	case lock == "":
 		install = "npm install --no-package-lock"
+	case d.choices.staleNodeLock:
+		install = "npm install --no-save"
 	default:
 		install = "npm ci"
+	}
+	if d.choices.loosePeers || p.test.runs("--legacy-peer-deps") {
+		install += " --legacy-peer-deps"
 	}
 	if tools := d.unusedTools(p); len(tools) > 0 && !builds {
 		d.setup = append(d.setup, command{inDir(p.dir, "npm pkg delete "+strings.Join(tools, " ")), "No test loads these, and they are slow to install. Take out any that a test comes to need."})
@@ -217,7 +230,6 @@ var (
 	// toolConfig matches files, such as eslint.config.js, that no test loads.
 	toolConfig = regexp.MustCompile(`(\.config|rc|\.d|\.test-d)\.\w+$`)
 	builtPath  = regexp.MustCompile(`(?:^|[\s"'/])((?:dist|build|lib|out)/)`)
-	runsBuild  = regexp.MustCompile(`\b(run build|(yarn|pnpm) build)($|\s)`)
 )
 
 // nodeBuild lists the scripts that must run before the project can be used.
@@ -228,7 +240,7 @@ func (d *draft) nodeBuild(p *nodeProject) (scripts []string) {
 	if p.Scripts["build"] == "" {
 		return scripts
 	}
-	needed := runsBuild.MatchString(p.Scripts["pretest"]+" "+p.Scripts["test"]) || strings.HasPrefix(p.server(), "next ") || d.isWorkspace(p)
+	needed := strings.HasPrefix(p.server(), "next ") || d.isWorkspace(p)
 	// Tests and the server need a build only if they name its output.
 	users := []string{p.server(), p.Scripts["test"]}
 	for _, file := range d.repo.under(p.dir, func(file string) bool { return isJavaScript(file) && isTestSource(file) }) {

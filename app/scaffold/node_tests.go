@@ -1,118 +1,113 @@
 package scaffold
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"certus/app/scaffold/pipeline"
 	"certus/config"
 )
 
 var (
-	runsScript = regexp.MustCompile(`\b(?:npm run(?:-script)?|pnpm(?: run)?|yarn(?: run)?) ([\w:.-]+)`)
-	shellToken = regexp.MustCompile(`&&|\|\||;|(?:"[^"]*"|'[^']*'|[^\s"';&|])+`)
-	assignment = regexp.MustCompile(`^([A-Za-z_]\w*)=["']?([^$]*?)["']?$`)
 	// presentation matches the flags that choose how results are shown, or when.
-	presentation = regexp.MustCompile(`^(run|-R|-b|-w|--(bail|watch\w*|verbose|silent|colors?|ci|ui|typecheck|(test-)?reporters?[\w-]*|[\w-]*[cC]overage[\w.-]*))(=.*)?$`)
-	takesValue   = regexp.MustCompile(`^(-R|--(test-)?reporter[\w-]*)$`)
+	presentation = regexp.MustCompile(`^(run|-R|-b|-w|--(bail|watch\w*|verbose|silent|colors?|ci|ui|typecheck|json|detectOpenHandles|shard|outputFile[\w.]*|` +
+		`(test-)?reporters?[\w-]*|[\w-]*[cC]overage[\w.-]*))(=.*)?$`)
+	takesValue   = regexp.MustCompile(`^(-R|--(test-)?reporter[\w-]*|--shard|--outputFile[\w.]*|--coverage(Directory|Reporters|\.reporter))$`)
 	takesCount   = regexp.MustCompile(`^(-b|-w|--bail) \d+%?$`)
+	configFlag   = regexp.MustCompile(`^(-c|--config)$`)
+	usesNodeTest = regexp.MustCompile(`["']node:test["']`)
 )
 
 func (d *draft) hasNodeSuite(dir string) bool {
-	return slices.ContainsFunc(d.suites, func(s config.Suite) bool { return s.Dir == dir && s.Runner != "pytest" && s.Runner != "go" })
-}
-
-// testCommands splits the test script into commands, following the scripts it runs.
-func (p *nodeProject) testCommands() (commands [][]string) {
-	script := p.Scripts["test"]
-	for range 3 {
-		if len(script) < 4096 {
-			script = runsScript.ReplaceAllStringFunc(script, func(call string) string {
-				if inner, ok := p.Scripts[group(runsScript, call)]; ok {
-					return inner
-				}
-				return call
-			})
-		}
-	}
-	var words []string
-	for _, token := range append(shellToken.FindAllString(script, -1), ";") {
-		if token == "&&" || token == "||" || token == ";" {
-			commands, words = append(commands, words), nil
-		} else {
-			words = append(words, token)
-		}
-	}
-	return commands
+	return slices.ContainsFunc(d.nodes, func(p *nodeProject) bool { return p.dir == dir && p.test != nil })
 }
 
 // addNodeSuite declares the project's tests, and reports whether it could.
 func (d *draft) addNodeSuite(p *nodeProject) bool {
-	for _, words := range p.testCommands() {
-		if suite, ok := suiteOf(words); ok {
-			suite.Dir = p.dir
-			d.suites = append(d.suites, suite)
-			return true
-		}
+	isTest := func(c pipeline.Command) bool {
+		_, known := suiteOf(c)
+		return known && c.Dir == p.dir && d.hasConfiguration(c)
 	}
+	test := d.findTest(p.dir, isTest, "npm test", "npm run test:unit", "npm run test-unit", "npm run unit")
 	tests := d.repo.under(p.dir, func(file string) bool { return isJavaScript(file) && isTestSource(file) })
 	for _, words := range [][]string{{"vitest"}, {"jest"}, {"mocha"}, {"node", "--test"}} {
-		if len(tests) > 0 && p.requires(words[0]) || words[0] == "node" && !d.isWorkspace(p) && d.repo.mentions(tests, usesNodeTest) {
-			suite, _ := suiteOf(words)
-			suite.Dir = p.dir
-			d.suites = append(d.suites, suite)
-			return true
+		if !test.found() && (len(tests) > 0 && p.requires(words[0]) || words[0] == "node" && !d.isWorkspace(p) && d.repo.mentions(tests, usesNodeTest)) {
+			test = d.findTest(p.dir, isTaskRunnerTest)
+			test.command = pipeline.Command{Words: words, Dir: p.dir, Env: test.command.Env}
 		}
 	}
-	if len(tests) > 0 && !d.isWorkspace(p) && p.Scripts["test"] != "" {
-		d.note("The test script in %s, %q, uses no runner that init knows. Have it write JUnit XML and declare it with runner: junit.", p.dir, p.Scripts["test"])
+	if !test.found() {
+		if len(tests) > 0 && !d.isWorkspace(p) && p.Scripts["test"] != "" {
+			d.note("The test script in %s, %q, uses no runner that init knows. Have it write JUnit XML and declare it with runner: junit.", p.dir, p.Scripts["test"])
+		}
+		return false
 	}
-	return false
+	suite, _ := suiteOf(test.command)
+	suite.Dir, p.test = p.dir, test
+	if suite.Runner == config.Jest || suite.Runner == config.Vitest {
+		for _, folder := range d.narrowedTo(p.dir, test.args(p.dir), tests) {
+			suite.Match = append(suite.Match, globLiteral(folder)+"/**/*.{test,spec}.*", globLiteral(folder)+"/**/__tests__/**")
+		}
+	}
+	d.addSuite(suite, test)
+	return true
 }
 
-var usesNodeTest = regexp.MustCompile(`["']node:test["']`)
+// isTaskRunnerTest matches `nx test` and its like, which hide the runner but not the job around it.
+func isTaskRunnerTest(c pipeline.Command) bool {
+	return slices.Contains([]string{"nx", "turbo", "lerna", "react-scripts", "ng"}, c.Program()) && slices.Contains(c.Words, "test")
+}
 
-// suiteOf recognises a runner's command line. It keeps the variables and flags
-// that decide how tests load, and drops wrappers such as cross-env and c8.
-func suiteOf(words []string) (config.Suite, bool) {
-	suite := config.Suite{Env: map[string]string{}}
-	for i, word := range words {
-		program := strings.TrimSuffix(word[strings.LastIndex(word, "/")+1:], ".js")
-		if match := assignment.FindStringSubmatch(word); match != nil {
-			suite.Env[match[1]] = match[2]
-			continue
-		}
-		args := withoutPresentation(words[i+1:])
-		switch {
-		case word == "--experimental-vm-modules":
-			suite.Env["NODE_OPTIONS"] = word
-			continue
-		case program == "mocha" || program == "_mocha":
-			suite.Runner, suite.Report = "junit", "mocha-report.xml"
-			suite.Run = strings.Join(append([]string{"node_modules/.bin/mocha --reporter xunit --reporter-option output=" + suite.Report}, args...), " ")
-		case program == "jest" || program == "vitest":
-			suite.Runner = program
-			if len(args) > 0 {
-				suite.Run = strings.Replace(program, "vitest", "vitest run", 1) + " " + strings.Join(args, " ")
-			}
-		case (program == "node" || program == "tsx") && slices.Contains(args, "--test"):
-			suite.Runner = "node"
-			if flags := nodeFlags(program, args); len(flags) > 0 {
-				suite.Run = "node " + strings.Join(flags, " ") + " --test"
-			}
-		default:
-			continue
-		}
-		return suite, true
+// hasConfiguration reports whether the repository holds the file that a runner is told to read.
+func (d *draft) hasConfiguration(c pipeline.Command) bool {
+	flag := keepFlags(c.Words, configFlag)
+	if len(flag) == 0 {
+		return true
 	}
-	return suite, false
+	file := flag[len(flag)-1]
+	if _, value, joined := strings.Cut(file, "="); joined {
+		file = value
+	}
+	return strings.HasPrefix(file, "{") || d.repo.has(path.Join(c.Dir, file))
+}
+
+// suiteOf recognises a runner's command line, and keeps the flags that decide how tests load.
+func suiteOf(c pipeline.Command) (config.Suite, bool) {
+	suite, all := config.Suite{Env: map[string]string{}}, c.Words
+	// Node may be given the runner's own script.
+	if i := slices.IndexFunc(all, func(word string) bool { return strings.Contains(word, "node_modules/") }); i > 0 && c.Program() == "node" && !slices.Contains(all, "--test") {
+		if slices.Contains(all[:i], "--experimental-vm-modules") {
+			suite.Env["NODE_OPTIONS"] = "--experimental-vm-modules"
+		}
+		c.Words = all[i:]
+	}
+	switch program, args := c.Program(), withoutPresentation(c.Words[1:]); {
+	case program == "mocha" || program == "_mocha":
+		suite.Runner, suite.Report = config.JUnit, "mocha-report.xml"
+		suite.Run = words(append([]string{"node_modules/.bin/mocha", "--reporter", "xunit", "--reporter-option", "output=" + suite.Report}, args...))
+	case program == config.Jest || program == config.Vitest && !slices.Contains(args, "bench"):
+		suite.Runner = program
+		if len(args) > 0 {
+			suite.Run = strings.Replace(program, "vitest", "vitest run", 1) + " " + words(args)
+		}
+	case (program == "node" || program == "tsx") && slices.Contains(args, "--test"):
+		suite.Runner = config.NodeTest
+		if flags := nodeFlags(program, args); len(flags) > 0 {
+			suite.Run = "node " + words(flags) + " --test"
+		}
+	default:
+		return suite, false
+	}
+	return suite, true
 }
 
 func withoutPresentation(args []string) (kept []string) {
 	for i := 0; i < len(args); i++ {
 		if takesValue.MatchString(args[i]) || i+1 < len(args) && takesCount.MatchString(args[i]+" "+args[i+1]) {
 			i++
-		} else if !presentation.MatchString(args[i]) && args[i] != "--" {
+		} else if !presentation.MatchString(args[i]) && args[i] != "--" && pipeline.Known(args[i]) {
 			kept = append(kept, args[i])
 		}
 	}

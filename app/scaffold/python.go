@@ -1,84 +1,85 @@
 package scaffold
 
 import (
-	"cmp"
-	"context"
 	_ "embed"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
-	"certus/config"
 	"certus/config/shell"
 )
 
 //go:embed register.py
 var registerScript string
 
-func (d *draft) addPython(ctx context.Context, projects []*pythonProject, needsTrixie bool) {
+func (d *draft) addPython(projects []*pythonProject) {
 	if len(projects) == 0 {
 		return
 	}
+	selections := make([]*selection, len(projects))
+	needsLibraries := false
+	for i, p := range projects {
+		test := d.pythonTest(p)
+		p.runtime.tested = d.versions(test, p.runtime.tool)
+		selections[i] = d.selectLibraries(p, test)
+		d.addPytest(p, selections[i], test)
+		needsLibraries = needsLibraries || d.needsBuild(p) || p.scripted || slices.ContainsFunc(p.requirements, func(r requirement) bool { return r.spec != "pytest" })
+	}
+	if !d.addPythonRuntime(projects[0].runtime, needsLibraries) {
+		selections = nil
+	}
+	for i, s := range selections {
+		isMember := slices.ContainsFunc(projects[:i], func(outer *pythonProject) bool {
+			return within(projects[i].dir, outer.dir) && len(outer.declared.Tool.UV.Workspace.Members) > 0 && d.lockerOf(outer) == uv
+		})
+		if !isMember {
+			d.installLibraries(projects[i], s)
+		}
+	}
 	for _, p := range projects {
-		d.addPytest(p)
-		if !d.Debian {
-			d.addPip(p)
-		} else if d.needsBuild(p) {
-			d.addEditableInstall(p)
-		} else {
-			d.addImportPath(p)
+		if d.needsBuild(p) && !p.built {
+			d.installEditable(p, "--no-deps ", nil, "The project needs what its build backend makes.")
 		}
 	}
-	if d.Debian {
-		d.chooseRelease(ctx, projects, needsTrixie)
-		return
+	for _, p := range projects {
+		d.addImportPath(p)
 	}
-	version := leading(projects[0].pinned, 2)
-	for _, minor := range []int{13, 12, 11, 10, 9, 8, 14, 15} {
-		if version == "" && allows(projects[0].versions, fmt.Sprintf("3.%d.99", minor)) {
-			version = fmt.Sprintf("3.%d", minor)
-		}
-	}
-	d.oci = "python:" + cmp.Or(version, "3")
 }
 
-func (d *draft) addPytest(p *pythonProject) {
-	if len(p.tests) == 0 {
-		return
+// addPythonRuntime chooses the Python, and reports whether it gets a virtual environment.
+// Debian's own, with Debian's pytest, does for a project that has no libraries.
+func (d *draft) addPythonRuntime(r runtime, needsLibraries bool) bool {
+	if d.choices.python != "" && r.pin() == "" {
+		r.allowed, r.tested = d.choices.python, nil
 	}
-	suite := config.Suite{Runner: "pytest", Dir: p.dir, Env: map[string]string{}}
-	p.requirements = append(p.requirements, parseRequirements("pytest")...)
-	if settings := djangoSettings(d.repo, p); settings != "" && !d.repo.mentions(conftests(d.repo, p), configuresDjango) {
-		p.requirements = append(p.requirements, parseRequirements("django", "pytest-django")...)
-		if !pytestKnowsDjango.MatchString(p.settings) {
-			suite.Env["DJANGO_SETTINGS_MODULE"] = settings
-		}
+	if !d.Debian {
+		d.useImage("python", r.best())
+		d.setup = append(d.setup, command{run: makeVenv})
+		return true
 	}
-	// A script that configures Django when it is imported can serve as a plugin.
-	for _, script := range []string{"runtests.py", "tests/runtests.py"} {
-		if configuresOnImport.MatchString(d.repo.text(path.Join(p.dir, script))) {
-			p.requirements = append(p.requirements, parseRequirements("pytest-django")...)
-			suite.Run = "python3 -m pytest -p " + moduleName(".", script)
-		}
+	d.install("python3", "python-is-python3")
+	switch series := d.mustFetch(r); {
+	case series != "":
+		d.addFetch(command{fetchPython(series), fmt.Sprintf("Debian %s has no Python %s, so uv fetches it. %s", d.release, series, from(r.best().At))})
+	case needsLibraries:
+		d.setup = append(d.setup, command{run: makeVenv})
+	default:
+		return false
 	}
-	if strings.Contains(p.settings, "--cov") {
-		p.requirements = append(p.requirements, parseRequirements("pytest-cov")...)
-	}
-	d.suites = append(d.suites, suite)
+	d.install("python3-venv")
+	return true
 }
 
 var (
-	configuresDjango   = regexp.MustCompile(`settings\.configure\(`)
-	pytestKnowsDjango  = regexp.MustCompile(`(?s)\[(?:tool[.:])?pytest[^\]]*\](?:[^\n]|\n[^\[])*?(DJANGO_SETTINGS_MODULE|--ds)`)
-	compiled           = regexp.MustCompile(`ext_modules|ext-modules|Cython|cythonize|mypyc`)
-	generatesVersion   = regexp.MustCompile(`write_to|version[-_]file`)
-	versionFromGit     = regexp.MustCompile(`setuptools[-_]scm|hatch-vcs|flit[-_]scm`)
-	usesPBR            = regexp.MustCompile(`\bpbr\b`)
-	configuresOnImport = regexp.MustCompile(`(?ms)^settings\.configure\(.*^if __name__`)
-	readsMetadata      = regexp.MustCompile(`importlib[._]metadata|from importlib import .*metadata|pkg_resources`)
-	hasEntryPoints     = regexp.MustCompile(`entry[-_]points|\.scripts\]|poetry\.plugins`)
+	compiled         = regexp.MustCompile(`ext_modules|ext-modules|Cython|cythonize|mypyc|maturin|scikit[-_]build|mesonpy`)
+	buildHook        = regexp.MustCompile(`hatch\.build\.(targets\.wheel\.)?hooks`)
+	generatesVersion = regexp.MustCompile(`write_to|version[-_]file`)
+	versionFromGit   = regexp.MustCompile(`setuptools[-_]scm|hatch-vcs|flit[-_]scm`)
+	usesPBR          = regexp.MustCompile(`\bpbr\b`)
+	readsMetadata    = regexp.MustCompile(`importlib[._]metadata|from importlib import .*metadata|pkg_resources`)
+	hasEntryPoints   = regexp.MustCompile(`entry[-_]points|\.scripts\]|poetry\.plugins`)
 )
 
 func conftests(repo *Repository, p *pythonProject) []string {
@@ -90,7 +91,8 @@ func (d *draft) needsBuild(p *pythonProject) bool {
 	switch {
 	case !p.packaged:
 		return false
-	case compiled.MatchString(p.settings), versionFromGit.MatchString(p.settings) && generatesVersion.MatchString(p.settings):
+	case d.choices.buildPython, compiled.MatchString(p.settings), buildHook.MatchString(p.settings),
+		versionFromGit.MatchString(p.settings) && generatesVersion.MatchString(p.settings):
 		return true
 	default:
 		return p.declared.Project.Name == "" && hasEntryPoints.MatchString(p.settings) ||
@@ -112,13 +114,18 @@ func (p *pythonProject) importRoot() string {
 	return p.dir
 }
 
-// addImportPath does what an editable install would, once and not in each twin.
+// addImportPath does what an editable install would, once and not in each twin. The checkout
+// comes first, so that no copy of the project which a library brought in can stand in for it.
 func (d *draft) addImportPath(p *pythonProject) {
+	if p.name != "" && slices.Contains(d.setup, command{run: installUV}) {
+		d.setup = append(d.setup, command{"uv pip uninstall --python ~/.local -- " + shell.Word(p.name), "A library may have brought in a release of the project itself."})
+	}
+	line := "import sys; sys.path.insert(0, " + strconv.QuoteToASCII(path.Join(workspace, p.importRoot())) + ")"
 	d.setup = append(d.setup, command{
-		fmt.Sprintf(`site=$(python3 -m site --user-site) && mkdir -p "$site" && echo %s >> "$site/checkout.pth"`, shell.Word(path.Join(workspace, p.importRoot()))),
+		fmt.Sprintf(`site=$(python3 -c 'import site; print(site.getusersitepackages())') && mkdir -p "$site" && printf '%%s\n' %s >> "$site/checkout.pth"`, shell.Quote(line)),
 		"Import the project from the checkout.",
 	})
-	if p.packaged && p.declared.Project.Name != "" {
+	if p.packaged && p.declared.Project.Name != "" && !p.built {
 		d.input(path.Join(p.dir, "pyproject.toml"))
 		d.setup = append(d.setup, command{
 			inDir(p.dir, "python3 - <<'END'\n"+registerScript+"END"),
@@ -138,53 +145,3 @@ func gitVersion(p *pythonProject) string {
 		return ""
 	}
 }
-
-func (d *draft) addEditableInstall(p *pythonProject) {
-	backend := p.declared.BuildSystem.Requires
-	if len(backend) == 0 {
-		backend = []string{"setuptools", "wheel"}
-	}
-	p.requirements = slices.Concat(p.requirements, parseRequirements(backend...), parseRequirements("pip"))
-	if p.requires("hatchling", "pdm-backend") {
-		p.requirements = append(p.requirements, parseRequirements("editables")...)
-	}
-	if compiled.MatchString(p.settings) {
-		d.install("build-essential", "python3-dev")
-	}
-	d.build = append(d.build, command{
-		inDir(p.dir, gitVersion(p)+"python3 -m pip install --user --break-system-packages --no-index --no-deps --no-build-isolation --editable ."),
-		"The project needs what its build backend makes.",
-	})
-}
-
-func (d *draft) addPip(p *pythonProject) {
-	d.input(p.requirementFiles...)
-	var args []string
-	for _, file := range p.requirementFiles {
-		args = append(args, "-r "+shell.Word(file))
-	}
-	for _, r := range p.requirements {
-		if r.spec != "" {
-			args = appendNew(args, shell.Word(r.spec))
-		}
-	}
-	if len(args) > 0 {
-		install := command{run: "python3 -m pip install --user " + strings.Join(args, " ")}
-		// A file that installs the project itself needs the whole checkout.
-		if d.repo.mentions(p.requirementFiles, installsLocally) {
-			d.build = append(d.build, install)
-		} else {
-			d.setup = append(d.setup, install)
-		}
-	}
-	if p.packaged {
-		d.build = append(d.build, command{run: inDir(p.dir, gitVersion(p)+"python3 -m pip install --user --editable .")})
-	} else {
-		d.addImportPath(p)
-	}
-	if lock := d.repo.first(p.dir, "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock"); lock != "" {
-		d.note("pip does not read %s. To test its exact versions, install from it in setup.", lock)
-	}
-}
-
-var installsLocally = regexp.MustCompile(`(?m)^(-e\s*|--editable[ =])?(\.|file:)|^(-c|--constraint)`)

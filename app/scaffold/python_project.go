@@ -11,14 +11,17 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"certus/app/scaffold/pipeline"
 )
 
 // pyproject is the part of pyproject.toml, or of a Pipfile, that matters here.
 type pyproject struct {
 	Project struct {
 		Name, Version  string
-		RequiresPython string              `toml:"requires-python"`
-		Dependencies   []string            `toml:"dependencies"`
+		RequiresPython string `toml:"requires-python"`
+		Dynamic        []string
+		Dependencies   []string
 		Extras         map[string][]string `toml:"optional-dependencies"`
 	}
 	// A group's item is a requirement or {include-group = NAME}.
@@ -30,47 +33,47 @@ type pyproject struct {
 			Dependencies versionTable
 			Dev          versionTable `toml:"dev-dependencies"`
 			Group        map[string]struct{ Dependencies versionTable }
+			Extras       map[string][]string
 		}
 		UV struct {
-			Dev []string `toml:"dev-dependencies"`
+			Dev       []string `toml:"dev-dependencies"`
+			Workspace struct{ Members []string }
+		}
+		PDM struct {
+			Dev map[string][]string `toml:"dev-dependencies"`
 		}
 	}
 	Packages    versionTable
 	DevPackages versionTable `toml:"dev-packages"`
+	Requires    struct {
+		Python string `toml:"python_version"`
+	}
 }
 
 // versionTable maps names to a range, or to a table that holds one.
 type versionTable map[string]any
 
 func (t versionTable) requirements() []requirement {
-	var list []requirement
-	for _, name := range slices.Sorted(maps.Keys(t)) {
-		versions, _ := t[name].(string)
-		table, _ := t[name].(map[string]any)
-		if table != nil {
-			versions, _ = table["version"].(string)
-		}
-		if name != "python" && table["optional"] != true {
-			marker, _ := table["markers"].(string)
-			list = append(list, requirement{name: normalise(name), versions: versions, marker: marker, spec: name})
-		}
-	}
-	return list
+	return parseRequirements(slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(name string) bool { return name == "python" })...)
 }
 
 // pythonProject is a folder with Python manifests.
 type pythonProject struct {
 	dir, name string
 	declared  pyproject
-	// pinned is the Python version it names, and versions the range it allows.
-	pinned, versions string
-	// packaged says that pip can install it.
-	packaged         bool
-	requirements     []requirement
-	requirementFiles []string
+	runtime   runtime
+	// packaged says that pip can install it, and scripted that only building it tells what it depends on.
+	packaged, scripted bool
+	// needs is what its manifests always ask for. Extras and groups hold the rest, by name.
+	needs          []requirement
+	extras, groups map[string][]requirement
+	// requirements is all that the draft installs.
+	requirements []requirement
 	// settings is the text of the files that configure its packaging and tests.
 	settings       string
 	sources, tests []string
+	// built says that each twin runs its build backend.
+	built bool
 	// manager is its script for Django's commands.
 	manager string
 }
@@ -102,19 +105,20 @@ func readPythonProjects(repo *Repository) ([]*pythonProject, error) {
 }
 
 var (
-	pythonTest     = regexp.MustCompile(`(^|/)(test[^/]*|[^/]*_tests?)\.py$`)
-	setupName      = regexp.MustCompile(`\bname\s*=\s*["']([\w.-]+)["']`)
-	setupPython    = regexp.MustCompile(`python_requires\s*=\s*["']?([^"'\n]+)`)
-	setupLists     = regexp.MustCompile(`(?i)(?:install_requires|tests?_requires?|["']test(?:s|ing)?["'])\s*[=:]\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]`)
-	stringLiteral  = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'`)
-	requirementTxt = regexp.MustCompile(`^(requirements|(requirements[/_.-](base|common|main|default|dev|development|local|ci|tests?|testing)|` +
-		`(dev|tests?|testing)[/_-]requirements))\.txt$`)
+	pythonTest    = regexp.MustCompile(`(^|/)(test[^/]*|[^/]*_tests?)\.py$`)
+	setupName     = regexp.MustCompile(`\bname\s*=\s*["']([\w.-]+)["']`)
+	setupPython   = regexp.MustCompile(`python_requires\s*=\s*["']?([^"'\n]+)`)
+	setupDepends  = regexp.MustCompile(`install[_-]requires|extras[_-]require|(?m)^\[extras\]`)
+	setupList     = regexp.MustCompile(`(?i)(?:(install_requires|tests?_requires?)["']?|["']([\w-]+)["'])\s*[=:]\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]`)
+	setupExtras   = regexp.MustCompile(`\n\[(options\.extras_require|extras)\]((?:\n[^\[\n].*|\n)*)`)
+	iniKey        = regexp.MustCompile(`(?m)^([\w-]+)\s*=`)
+	stringLiteral = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'`)
 )
 
 func isPythonTest(file string) bool { return pythonTest.MatchString(file) && !aside.MatchString(file) }
 
 func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
-	p := &pythonProject{dir: dir, pinned: repo.pinned(dir, "python", ".python-version", "runtime.txt")}
+	p := &pythonProject{dir: dir, extras: map[string][]requirement{}, groups: map[string][]requirement{}}
 	read := func(name string) string { return repo.text(path.Join(dir, name)) }
 	for _, name := range []string{"pyproject.toml", "Pipfile"} {
 		err := toml.Unmarshal([]byte(read(name)), &p.declared)
@@ -127,53 +131,52 @@ func readPythonProject(repo *Repository, dir string) (*pythonProject, error) {
 	}
 	setupPy, setupCfg, poetry := read("setup.py"), read("setup.cfg"), p.declared.Tool.Poetry
 	p.settings = strings.Join([]string{read("pyproject.toml"), setupPy, setupCfg, read("tox.ini"), read("pytest.ini")}, "\n")
-	p.name = normalise(cmp.Or(p.declared.Project.Name, poetry.Name, strings.TrimSpace(iniValue(setupCfg, "metadata", "name")), group(setupName, setupPy)))
+	p.name = normalise(cmp.Or(p.declared.Project.Name, poetry.Name, strings.TrimSpace(pipeline.INI(setupCfg, "metadata", "name")), group(setupName, setupPy)))
 	p.packaged = setupPy != "" || p.name != "" && len(p.declared.BuildSystem.Requires) > 0
 	poetryPython, _ := poetry.Dependencies["python"].(string)
-	p.versions = cmp.Or(p.declared.Project.RequiresPython, poetryPython, group(setupPython, setupPy+setupCfg))
+	p.runtime = runtime{
+		tool: pipeline.Python, pinned: repo.pinned(dir, "python", ".python-version", "runtime.txt"),
+		allowed: cmp.Or(p.declared.Project.RequiresPython, poetryPython, p.declared.Requires.Python, group(setupPython, setupPy+setupCfg)),
+	}
 	p.tests = repo.under(dir, isPythonTest)
 	p.sources = repo.under(dir, func(file string) bool { return path.Ext(file) == ".py" && isSource(file) && !isTestSource(file) })
 	p.manager = findManager(repo, p)
-
-	runtime := slices.Concat(parseRequirements(p.declared.Project.Dependencies...), poetry.Dependencies.requirements(),
-		p.declared.Packages.requirements(), parseRequirements(strings.Split(iniValue(setupCfg, "options", "install_requires"), "\n")...))
-	for _, list := range setupLists.FindAllStringSubmatch(setupPy, -1) {
-		for _, literal := range stringLiteral.FindAllStringSubmatch(list[1], -1) {
-			runtime = append(runtime, parseRequirements(literal[1]+literal[2])...)
-		}
+	p.readTables()
+	p.scripted = slices.ContainsFunc(p.declared.Project.Dynamic, func(key string) bool { return strings.HasSuffix(key, "dependencies") }) ||
+		p.declared.Project.Name == "" && p.packaged && setupDepends.MatchString(setupPy+setupCfg)
+	if p.scripted {
+		p.readSetuptools(setupPy, setupCfg)
 	}
-	forTests := slices.Concat(p.testRequirements(setupCfg), parseRequirements(strings.Split(iniValue(read("tox.ini"), "testenv", "deps"), "\n")...))
-	for _, file := range repo.under(dir, func(file string) bool { return requirementTxt.MatchString(strings.TrimPrefix(file, dir+"/")) }) {
-		forTests = append(forTests, p.readRequirementsFile(repo, file)...)
-	}
-	forTests = append(forTests, requirement{name: p.name, extras: strings.Fields(strings.ReplaceAll(iniValue(read("tox.ini"), "testenv", "extras"), ",", " "))})
-	forTests = slices.DeleteFunc(p.withoutSelf(forTests, setupCfg), func(r requirement) bool { return devTool.MatchString(r.name) })
-	p.requirements = append(p.withoutSelf(runtime, setupCfg), forTests...)
 	return p, nil
 }
 
-// testRequirements reads the groups named for tests, or else those for development.
-func (p *pythonProject) testRequirements(setupCfg string) []requirement {
-	named := func(names ...string) (list []requirement) {
-		for _, name := range names {
-			list = slices.Concat(list, p.extra(name, setupCfg), p.group(name, map[string]bool{}), p.declared.Tool.Poetry.Group[name].Dependencies.requirements())
+func (p *pythonProject) readTables() {
+	project, tool := p.declared.Project, p.declared.Tool
+	p.needs = slices.Concat(parseRequirements(project.Dependencies...), tool.Poetry.Dependencies.requirements(), p.declared.Packages.requirements())
+	for _, extras := range []map[string][]string{project.Extras, tool.Poetry.Extras} {
+		for name, list := range extras {
+			p.extras[name] = parseRequirements(list...)
 		}
-		return list
 	}
-	if list := named("test", "tests", "testing"); len(list) > 0 {
-		return list
+	add := func(name string, list []requirement) {
+		if len(list) > 0 {
+			p.groups[name] = append(p.groups[name], list...)
+		}
 	}
-	return slices.Concat(named("dev", "develop"), parseRequirements(p.declared.Tool.UV.Dev...),
-		p.declared.Tool.Poetry.Dev.requirements(), p.declared.DevPackages.requirements())
-}
-
-func (p *pythonProject) extra(name, setupCfg string) []requirement {
-	declared := iniValue(setupCfg, "options.extras_require", name) + "\n" + iniValue(setupCfg, "extras", name)
-	return parseRequirements(append(strings.Split(declared, "\n"), p.declared.Project.Extras[name]...)...)
+	for name := range p.declared.Groups {
+		add(name, p.group(name, map[string]bool{}))
+	}
+	for name, group := range tool.Poetry.Group {
+		add(name, group.Dependencies.requirements())
+	}
+	for name, list := range tool.PDM.Dev {
+		add(name, parseRequirements(list...))
+	}
+	add("dev", slices.Concat(parseRequirements(tool.UV.Dev...), tool.Poetry.Dev.requirements(), p.declared.DevPackages.requirements()))
 }
 
 func (p *pythonProject) group(name string, seen map[string]bool) (list []requirement) {
-	if seen[name] {
+	if seen[name] || len(seen) > maxProjects {
 		return nil
 	}
 	seen[name] = true
@@ -189,48 +192,62 @@ func (p *pythonProject) group(name string, seen map[string]bool) (list []require
 	return list
 }
 
-// withoutSelf replaces the project's own name[extra] by what the extra holds.
-func (p *pythonProject) withoutSelf(pending []requirement, setupCfg string) (list []requirement) {
-	seen := map[string]bool{}
-	for i := 0; i < len(pending); i++ {
-		if pending[i].name != p.name {
-			list = append(list, pending[i])
-			continue
-		}
-		for _, extra := range pending[i].extras {
-			if !seen[extra] {
-				seen[extra] = true
-				pending = append(pending, p.extra(extra, setupCfg)...)
-			}
+// testsRequire is the group that stands for setup.py's list of that name, which no installer reads.
+const testsRequire = "tests_require"
+
+// readSetuptools finds the lists that setup.py and setup.cfg spell out.
+func (p *pythonProject) readSetuptools(setupPy, setupCfg string) {
+	p.needs = append(p.needs, parseRequirements(strings.Split(pipeline.INI(setupCfg, "options", "install_requires"), "\n")...)...)
+	for _, section := range setupExtras.FindAllStringSubmatch("\n"+setupCfg, 2) {
+		for _, key := range iniKey.FindAllStringSubmatch(section[2], maxProjects) {
+			p.extras[key[1]] = parseRequirements(strings.Split(pipeline.INI(setupCfg, section[1], key[1]), "\n")...)
 		}
 	}
-	return list
+	for _, match := range setupList.FindAllStringSubmatch(setupPy, -1) {
+		var list []requirement
+		for _, literal := range stringLiteral.FindAllStringSubmatch(match[3], -1) {
+			list = append(list, parseRequirements(literal[1]+literal[2])...)
+		}
+		switch {
+		case strings.EqualFold(match[1], "install_requires"):
+			p.needs = append(p.needs, list...)
+		case match[1] != "":
+			p.groups[testsRequire] = list
+		case strings.Contains(setupPy, "extras_require") && !strings.HasSuffix(match[2], "_scripts"):
+			p.extras[match[2]] = list
+		}
+	}
 }
 
-var includeLine = regexp.MustCompile(`^(?:-r|--requirement)[ =]*(\S+)`)
+// requirementFiles is what some of pip's files ask for, with those that they include.
+type requirementFiles struct {
+	all   []string
+	named []requirement
+	// local holds the files with a line that installs a folder of the repository, and extras what such lines ask of it.
+	local, extras []string
+}
 
-func (p *pythonProject) readRequirementsFile(repo *Repository, file string) (list []requirement) {
-	if slices.Contains(p.requirementFiles, file) || !repo.has(file) {
-		return nil
+var (
+	includeLine = regexp.MustCompile(`^\s*(-r|--requirement|-c|--constraint)[ =]*(\S+)`)
+	// localLine is also given to sed.
+	localLine  = regexp.MustCompile(`^ *(-e *|--editable[ =])?(\.|file:)`)
+	withExtras = regexp.MustCompile(`\[([^\]]*)\]`)
+)
+
+func (f *requirementFiles) read(repo *Repository, file string, installs bool) {
+	if slices.Contains(f.all, file) || !repo.has(file) {
+		return
 	}
-	p.requirementFiles = append(p.requirementFiles, file)
+	f.all = append(f.all, file)
 	for line := range strings.Lines(repo.text(file)) {
-		if included := group(includeLine, line); included != "" {
-			list = append(list, p.readRequirementsFile(repo, path.Join(path.Dir(file), included))...)
-		}
-		for _, r := range parseRequirements(line) {
-			r.spec = ""
-			list = append(list, r)
+		if match := includeLine.FindStringSubmatch(line); match != nil {
+			f.read(repo, path.Join(path.Dir(file), match[2]), installs && strings.Contains(match[1][:min(3, len(match[1]))], "r"))
+		} else if localLine.MatchString(line) {
+			f.local, f.extras = appendNew(f.local, file), append(f.extras, commaList(group(withExtras, line))...)
+		} else if installs {
+			f.named = append(f.named, parseRequirements(line)...)
 		}
 	}
-	return list
-}
-
-// iniValue returns a key's value with its continuation lines.
-func iniValue(text, section, key string) string {
-	_, body, _ := strings.Cut("\n"+text, "\n["+section+"]")
-	body, _, _ = strings.Cut(body, "\n[")
-	return group(regexp.MustCompile(`(?m)^`+regexp.QuoteMeta(key)+`[ \t]*=(.*(?:\n[ \t#].*)*)`), body)
 }
 
 // group returns the first group of pattern's first match.

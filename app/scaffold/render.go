@@ -11,8 +11,16 @@ import (
 	"certus/config/shell"
 )
 
+// line names one of a draft's lines: a package, variable, datastore or service, or a suite or its variable.
+type line struct{ section, name string }
+
+func suiteLine(index int, variable string) line { return line{fmt.Sprint("tests ", index), variable} }
+
 // writer lays out YAML with comments, which marshalling would not give.
-type writer struct{ strings.Builder }
+type writer struct {
+	strings.Builder
+	comments map[line]string
+}
 
 func (w *writer) line(indent int, format string, args ...any) {
 	fmt.Fprintf(w, "%s%s\n", strings.Repeat("  ", indent), fmt.Sprintf(format, args...))
@@ -52,13 +60,15 @@ func (w *writer) list(indent int, key string, items []string) {
 	}
 	w.line(indent, "%s:", key)
 	for _, item := range items {
+		w.comment(indent+1, w.comments[line{key, item}])
 		w.line(indent+1, "- %s", scalar(item))
 	}
 }
 
-func (w *writer) variables(indent int, variables map[string]string) {
+func (w *writer) variables(indent int, section string, variables map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		w.line(indent, "%s: %s", name, scalar(variables[name]))
+		w.comment(indent, w.comments[line{section, name}])
+		w.line(indent, "%s: %s", scalar(name), scalar(variables[name]))
 	}
 }
 
@@ -78,7 +88,7 @@ func (w *writer) commands(indent int, commands []command) {
 }
 
 func (d *draft) render() []byte {
-	var w writer
+	w := writer{comments: d.comments}
 	w.comment(0, "The environment in which Certus runs both sides of a pull request. certus init drafted it; edit it freely, and check it with certus lint.")
 	for _, note := range d.notes {
 		w.line(0, "#")
@@ -92,7 +102,7 @@ func (d *draft) render() []byte {
 		w.value(1, "debian", d.release)
 	}
 	w.list(1, "packages", slices.Sorted(slices.Values(d.packages)))
-	if d.memory != "" {
+	if d.memory+d.disk != "" {
 		w.section("resources", "For each twin.")
 		w.value(1, "memory", d.memory)
 		w.value(1, "disk", d.disk)
@@ -111,14 +121,16 @@ func (d *draft) render() []byte {
 	if len(d.suites) > 0 {
 		w.section("tests", "The tests that a pull request adds or edits are its claim, and the others guard it.")
 	}
-	for _, suite := range d.suites {
+	for i, suite := range d.suites {
+		w.comment(1, d.comments[suiteLine(i, "")])
 		w.line(1, "- runner: %s", suite.Runner)
 		w.value(2, "dir", suite.Dir)
 		w.value(2, "run", suite.Run)
 		w.value(2, "report", suite.Report)
+		w.list(2, "match", suite.Match)
 		if len(suite.Env) > 0 {
 			w.line(2, "env:")
-			w.variables(3, suite.Env)
+			w.variables(3, suiteLine(i, "").section, suite.Env)
 		}
 	}
 	return []byte(w.String())
@@ -129,15 +141,21 @@ func (d *draft) renderApplication(w *writer) {
 		w.section("datastores", "Each twin has its own copy. Add seed: FILE to start one with data.")
 	}
 	for _, db := range d.datastores {
+		w.comment(1, d.comments[line{"datastores", db.name}])
 		w.line(1, "%s:", db.name)
 		w.value(2, "kind", string(db.kind))
 		w.value(2, "path", db.path)
 		w.list(2, "extensions", db.extensions)
 		w.value(2, "seed", db.seed)
+		if run := db.createAccounts(); run != "" && db.seed == "" {
+			w.comment(2, "The project's own settings may name these.")
+			w.line(2, "seed:")
+			w.value(3, "run", run)
+		}
 	}
 	if len(d.env) > 0 {
 		w.section("env", "For services and tests alike. Real credentials belong under secrets.")
-		w.variables(1, d.env)
+		w.variables(1, "env", d.env)
 	}
 	if len(d.services) > 0 {
 		w.section("services", "These are guesses, so they are optional: if one starts on neither twin, the tests still run. "+
@@ -145,6 +163,7 @@ func (d *draft) renderApplication(w *writer) {
 	}
 	first := ""
 	for _, s := range d.services {
+		w.comment(1, d.comments[line{"services", s.name}])
 		w.line(1, "%s:", s.name)
 		w.value(2, "run", s.run)
 		w.value(2, "dir", s.dir)
@@ -158,7 +177,7 @@ func (d *draft) renderApplication(w *writer) {
 		}
 		if len(env) > 0 {
 			w.line(2, "env:")
-			w.variables(3, env)
+			w.variables(3, "service env", env)
 		}
 		if s.port == 0 {
 			w.line(2, "ready: {exits: true, timeout: 5m}")

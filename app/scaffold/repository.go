@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"certus/app/scaffold/pipeline"
 )
 
 const (
@@ -166,16 +168,26 @@ func within(dir, parent string) bool { return parent == "." || strings.HasPrefix
 
 // pinned returns the version in the first of files that dir or the root holds,
 // else the tool's line of .tool-versions.
-func (r *Repository) pinned(dir, tool string, files ...string) string {
+func (r *Repository) pinned(dir, tool string, files ...string) pipeline.Value {
 	for _, folder := range []string{dir, "."} {
-		if version := versionNumber.FindString(r.text(r.first(folder, files...))); version != "" {
-			return version
+		file := r.first(folder, files...)
+		if version := versionNumber.FindString(commentLine.ReplaceAllString(r.text(file), "")); version != "" {
+			return pipeline.Value{Text: version, At: pipeline.Place{File: file}}
 		}
-		for line := range strings.Lines(r.text(path.Join(folder, ".tool-versions"))) {
+		file = path.Join(folder, ".tool-versions")
+		for line := range strings.Lines(r.text(file)) {
 			if strings.HasPrefix(line, tool+" ") {
-				return versionNumber.FindString(line)
+				return pipeline.Value{Text: versionNumber.FindString(line), At: pipeline.Place{File: file}}
 			}
 		}
 	}
-	return ""
+	return pipeline.Value{}
 }
+
+// hasFolder reports whether any file lies below dir.
+func (r *Repository) hasFolder(dir string) bool {
+	i, _ := slices.BinarySearch(r.files, dir+"/")
+	return dir == "." || i < len(r.files) && strings.HasPrefix(r.files[i], dir+"/")
+}
+
+func (r *Repository) tree() pipeline.Tree { return pipeline.Tree{Names: r.files, Text: r.text} }

@@ -8,25 +8,26 @@ import (
 	"slices"
 	"strings"
 
+	"certus/app/scaffold/pipeline"
 	"certus/config"
 )
 
-// Options says where the draft gets its language runtimes and libraries.
+// Options says where the draft gets its language runtimes.
 type Options struct {
-	// Debian drafts an environment that needs no image registry and no Python
-	// package index.
+	// Debian drafts an environment that needs no image registry.
 	Debian bool
 	// OneCommit says that no later commit will use the draft, so it may leave
 	// out whatever this one's tests do not load.
 	OneCommit bool
-	// Index returns the Python libraries of a Debian release.
-	Index func(ctx context.Context, release string) (*Index, error)
+	// Mends are what trying earlier drafts called for.
+	Mends []Mend
 }
 
 // Result is a valid env.yaml, and what its reader should check by hand.
 type Result struct {
 	Text  []byte
 	Notes []string
+	draft *draft
 }
 
 // command is a shell line and the reason for it.
@@ -37,6 +38,8 @@ type datastore struct {
 	kind       config.DatastoreKind
 	path, seed string
 	extensions []string
+	// accounts and databases are those that the project expects beside Certus's own.
+	accounts, databases []string
 }
 
 type service struct {
@@ -49,24 +52,40 @@ type service struct {
 type draft struct {
 	Options
 	repo *Repository
+	// jobs are those of the repository's CI, and followed the runs of tests in them that the draft copies.
+	jobs     []pipeline.Job
+	followed []*ciTest
+	choices  choices
+	pythons  []*pythonProject
+	nodes    []*nodeProject
+	// comments say where some of the lines came from.
+	comments map[line]string
+	// fetches are the commands of setup that fetch a runtime.
+	fetches []string
 
-	release, oci string
-	imageWhy     string
-	packages     []string
-	memory, disk string
-	inputs       []string
-	setup, build []command
-	datastores   []datastore
-	env          map[string]string
-	serviceEnv   map[string]string
-	services     []service
-	suites       []config.Suite
-	notes        []string
+	releaseChosen bool
+	release, oci  string
+	imageWhy      string
+	packages      []string
+	memory, disk  string
+	inputs        []string
+	setup, build  []command
+	datastores    []datastore
+	env           map[string]string
+	serviceEnv    map[string]string
+	services      []service
+	suites        []config.Suite
+	notes         []string
 }
 
 // Draft writes an env.yaml for the repository.
 func Draft(ctx context.Context, repo *Repository, options Options) (*Result, error) {
-	d := &draft{Options: options, repo: repo, release: trixie, env: map[string]string{}, serviceEnv: map[string]string{}}
+	d := &draft{Options: options, repo: repo, release: trixie, env: map[string]string{}, serviceEnv: map[string]string{}, comments: map[line]string{}}
+	for _, m := range options.Mends {
+		if m.choose != nil {
+			m.choose(&d.choices)
+		}
+	}
 	pythons, err := readPythonProjects(repo)
 	if err != nil {
 		return nil, err
@@ -79,17 +98,22 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	if err != nil {
 		return nil, err
 	}
+	d.pythons, d.nodes = pythons, nodes
+	d.readCI()
+	compose := d.readCompose(ctx)
+	// Bookworm's Go is too old to build with coverage, and it has no pgvector.
+	d.releaseChosen = len(modules) > 0 || d.needsVector(compose)
 	// Python goes first: its version is the hardest to come by, so it chooses the image.
-	d.addPython(ctx, pythons, len(modules) > 0)
+	d.addPython(pythons)
 	d.addGo(modules)
 	d.addNode(nodes, len(pythons)+len(modules) > 0)
-	d.addApplication(ctx, pythons, nodes)
-	needsVector := slices.ContainsFunc(d.datastores, func(db datastore) bool { return slices.Contains(db.extensions, "vector") })
-	if needsVector && d.oci == "" && d.release != trixie {
-		d.note("The project fits Debian %s better, but only %s has pgvector.", d.release, trixie)
-		d.release = trixie
-	}
+	d.addApplication(compose, pythons, nodes)
 	d.addTestTools()
+	for _, m := range options.Mends {
+		if m.edit != nil {
+			m.edit(d)
+		}
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -104,7 +128,7 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	if _, err := config.ParseEnv(config.EnvPath, text); err != nil {
 		return nil, fmt.Errorf("the repository's files lead to an env.yaml that is not valid, so none was written:\n%w", err)
 	}
-	return &Result{Text: text, Notes: d.notes}, nil
+	return &Result{Text: text, Notes: d.notes, draft: d}, nil
 }
 
 // notePassedOver names the projects whose tests the draft does not run.
@@ -123,6 +147,10 @@ func (d *draft) note(format string, args ...any) {
 }
 
 func (d *draft) install(packages ...string) { d.packages = appendNew(d.packages, packages...) }
+
+func (d *draft) addFetch(c command) {
+	d.setup, d.fetches = append(d.setup, c), append(d.fetches, c.run)
+}
 
 // input makes those of the files that exist inputs of setup.
 func (d *draft) input(files ...string) {

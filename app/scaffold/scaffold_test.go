@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -17,33 +16,6 @@ import (
 )
 
 type files map[string]string
-
-func indexOf(_ context.Context, release string) (*Index, error) {
-	django := map[string]string{bookworm: "3:3.2.25-0+deb12u3", trixie: "3:4.2.28-0+deb13u2"}[release]
-	text := "Package: python3-django\nSource: python-django\nVersion: " + django + `
-
-Package: python3-pil.imagetk
-Source: pillow (11.1.0-5)
-Version: 11.1.0-5
-
-Package: python3-pil
-Source: pillow (11.1.0-5)
-Version: 11.1.0-5
-
-Package: python3-bleach
-Version: 6.2.0-1
-Recommends: python3-tomli (>= 1), python3-withdrawn, fonts-dejavu
-
-Package: python3-flaskext.wtf
-Provides: python3-flask-wtf (= 1.2.2)
-Version: 1.2.2-1
-
-`
-	for name := range strings.FieldsSeq("pytest pytest-django psycopg2 flask flask-migrate freezegun hypothesis colorama tomli argon2 pip setuptools wheel zope.interface") {
-		text += "Package: python3-" + name + "\nVersion: 2.0-1\n\n"
-	}
-	return ParseIndex(text), nil
-}
 
 func attempt(t *testing.T, tree files, options Options) (*Result, error) {
 	t.Helper()
@@ -61,12 +33,18 @@ func attempt(t *testing.T, tree files, options Options) (*Result, error) {
 // drafted is a draft as the parser reads it.
 type drafted struct {
 	*config.Env
+	*Result
 	setup, build, notes string
 }
 
 func draftOf(t *testing.T, debian bool, tree files) drafted {
 	t.Helper()
-	result, err := attempt(t, tree, Options{Debian: debian, Index: indexOf})
+	return draftWith(t, tree, Options{Debian: debian})
+}
+
+func draftWith(t *testing.T, tree files, options Options) drafted {
+	t.Helper()
+	result, err := attempt(t, tree, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +59,7 @@ func draftOf(t *testing.T, debian bool, tree files) drafted {
 		}
 		return script
 	}
-	return drafted{env, join(env.Setup.Run), join(env.Build), strings.Join(result.Notes, "\n")}
+	return drafted{env, result, join(env.Setup.Run), join(env.Build), strings.Join(result.Notes, "\n")}
 }
 
 func equal[T any](t *testing.T, got, want T) {
@@ -112,110 +90,59 @@ func write(t *testing.T, tree files) string {
 	return dir
 }
 
-var library = files{
-	"pyproject.toml": `[project]
-name = "my-lib"
-version = "1.2.dev0"
-requires-python = ">=3.10"
-dependencies = ["colorama; platform_system == 'Windows'", "tomli; python_version < '3.11'", "zope.interface"]
-scripts = {greet = "my_lib.cli:main"}
-optional-dependencies = {images = ["Pillow>=9"], docs = ["flask"]}
-[dependency-groups]
-base = ["pytest", "ruff", {include-group = "tests"}]
-tests = [{include-group = "base"}, "my_lib[images]", "not-in-debian"]
-[build-system]
-requires = ["flit_core"]`,
-	"src/my_lib/__init__.py": "",
-	"src/my_lib/cli.py":      "import importlib.metadata as m\ndef main(): print(m.version('my-lib'), *m.entry_points(name='greet').names)",
-	"tests/test_a.py":        "import os, subprocess\nimport freezegun\nimport my_lib\nsubprocess.run(['git', 'init'])",
-	"examples/x/setup.py":    "setup(install_requires=['flask'])",
-}
-
-func TestPythonLibraryFromDebian(t *testing.T) {
-	d := draftOf(t, true, library)
-	equal(t, d.Image.Packages, strings.Fields("git python-is-python3 python3 python3-freezegun python3-pil python3-pytest python3-zope.interface"))
-	contains(t, d.notes, "does not package not-in-debian")
-
-	dir := write(t, library)
-	setup := strings.ReplaceAll(d.setup, workspace, dir)
-	// A twin runs setup again, over the world's, when the version changes.
-	cmd := exec.Command("sh", "-ec", setup+"sed -i s/1.2.dev0/1.3/ pyproject.toml\n"+setup+"ls -d ~/.local/lib/*/*/*-info | wc -l; cd / && greet")
-	home := t.TempDir()
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + home, "PATH=" + home + "/.local/bin:/usr/bin:/bin"}
-	if out, err := cmd.CombinedOutput(); err != nil || string(out) != "1\n1.3 greet\n" {
-		t.Errorf("after setup, the project's command gave %v: %s", err, out)
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q should not be in:\n%s", part, text)
+		}
 	}
 }
 
-func TestPythonLibraryFromPip(t *testing.T) {
-	d := draftOf(t, false, library)
-	equal(t, d.Image.OCI, "python:3.13")
-	contains(t, d.setup, " zope.interface ", "'Pillow>=9'")
-	contains(t, d.build, "pip install --user --editable .")
-}
-
 func TestTheVersionAskedForChoosesTheImage(t *testing.T) {
-	for _, c := range []struct{ file, text, release, oci, note string }{
+	const python, node = "steps: [{uses: actions/setup-python@v5, with: {python-version: '${{ matrix.v }}'}}, {run: pytest}]",
+		"steps: [{uses: actions/setup-node@v4, with: {node-version: '${{ matrix.v }}'}}, {run: npm test}]"
+	ci := func(versions, steps string) string {
+		return "on: push\njobs: {a: {strategy: {matrix: {v: [" + versions + "]}}, " + steps + "}}"
+	}
+	for _, c := range []struct{ file, text, release, oci, fetch string }{
 		{".python-version", "3.11.4\r\n", bookworm, "python:3.11", ""},
 		{"setup.cfg", "[options]\npython_requires = >=3.8, <3.12\n", bookworm, "python:3.11", ""},
 		{"pyproject.toml", "[project]\nrequires-python = '~=3.12'", trixie, "python:3.13", ""},
-		{"runtime.txt", "python-3.9.1", trixie, "python:3.9", "asks for Python 3.9.1"},
-		{"requirements.txt", "Django>=3.2,<4 \\\n  --hash=sha256:00\n", bookworm, "python:3.13", ""},
+		{"runtime.txt", "python-3.12.1", trixie, "python:3.12", "uv venv --allow-existing --seed --python 3.12 "},
+		{workflow, ci("3.9, '3.10', 3.11, 3.12", python), bookworm, "python:3.12", ""},
+		{workflow, ci("3.14, 3.15-dev, pypy3", python), trixie, "python:3.14", "--python 3.14 "},
+		{workflow, ci("12", node), bookworm, "node:18", ""},
+		{workflow, ci("24.x", node), trixie, "node:24", ""},
 		{"package.json", `{"engines": {"node": "^18.1"}}`, bookworm, "node:18", ""},
-		{"package.json", `{"engines": {"node": ">=22.12"}}`, trixie, "node:22", "asks for Node >=22.12, and Debian trixie has 20"},
-		{"package.json", `{"volta": {"node": "16.1.0"}}`, bookworm, "node:16", "asks for Node 16"},
-		{"go.mod", "module a\ngo 1.26.1\n", trixie, "golang:1.26", ""},
+		{"package.json", `{"engines": {"node": ">=22.12"}}`, trixie, "node:22", "npx --yes n 22"},
+		{"package.json", `{"volta": {"node": "16.1.0"}}`, bookworm, "node:16", "npx --yes n 16"},
+		{"go.mod", "module a\ngo 1.22\ntoolchain go1.26.1\n", trixie, "golang:1.26", ""},
 	} {
 		tree := files{c.file: c.text}
 		if strings.HasPrefix(c.oci, "python") {
 			tree["test_a.py"] = ""
+		} else if c.file == workflow {
+			tree["package.json"] = `{"scripts": {"test": "jest"}}`
 		}
 		d := draftOf(t, true, tree)
 		equal(t, d.Image.Debian, c.release)
-		contains(t, d.notes, c.note)
+		equal(t, len(d.draft.fetches) > 0, c.fetch != "")
+		contains(t, d.setup, c.fetch)
 		equal(t, draftOf(t, false, tree).Image.OCI, c.oci)
 	}
 }
 
-func TestGeneratedVersionNeedsTheBackend(t *testing.T) {
-	d := draftOf(t, true, files{
-		"setup.py": "setup(name='a', use_scm_version={'write_to': 'a/_v.py'}, setup_requires=['setuptools_scm'],\n install_requires=['Flask-WTF[x]>=1', \"hypothesis\"])",
-		"a/b.py":   "",
-	})
-	contains(t, d.build, "SETUPTOOLS_SCM_PRETEND_VERSION=", "--no-build-isolation --editable .")
-	contains(t, strings.Join(d.Image.Packages, " "), "python3-flaskext.wtf", "python3-hypothesis", "python3-setuptools")
+func TestTheReleaseIsChosenBeforeItsRuntime(t *testing.T) {
+	d := draftOf(t, true, files{".python-version": "3.11", "test_a.py": "", "compose.yaml": "services: {db: {image: pgvector/pgvector}}"})
+	equal(t, d.Image.Debian, trixie)
+	contains(t, d.setup, "--python 3.11 ")
 }
 
-func TestAnExtraBringsWhatDebianRecommends(t *testing.T) {
-	for requirement, want := range map[string]string{"bleach": "python3-bleach", "bleach[css]": "python3-bleach python3-tomli"} {
-		d := draftOf(t, true, files{"requirements.txt": requirement, "a.py": ""})
-		equal(t, d.Image.Packages, strings.Fields("python-is-python3 python3 "+want))
-	}
-}
-
-func TestTheNearerMajorVersionOutweighsAMissingLibrary(t *testing.T) {
-	index := func(ctx context.Context, release string) (*Index, error) {
-		index, err := indexOf(ctx, release)
-		if release == trixie {
-			delete(index.versions, "python3-colorama")
-		}
-		return index, err
-	}
-	result, err := attempt(t, files{"requirements.txt": "django>=5.2\ncolorama", "a.py": ""}, Options{Debian: true, Index: index})
-	if err != nil {
-		t.Fatal(err)
-	}
-	contains(t, string(result.Text), "debian: trixie")
-}
-
-func TestNamesAreGuessedAloudWithoutAnIndex(t *testing.T) {
-	result, err := attempt(t, library, Options{Debian: true, Index: func(context.Context, string) (*Index, error) {
-		return nil, errors.New("no apt")
-	}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	contains(t, string(result.Text), "- python3-pytest\n", "could not be read (no apt)")
+func TestGoMayFetchItsToolchainInEitherImage(t *testing.T) {
+	tree := files{"go.mod": "module a\ngo 1.26\n"}
+	equal(t, draftOf(t, false, tree).Env.Env["GOTOOLCHAIN"].Value, "auto")
+	contains(t, draftOf(t, true, tree).setup, `GOTOOLCHAIN="$(go env GOVERSION)+auto"`)
 }
 
 func TestDjangoWithCompose(t *testing.T) {
@@ -250,9 +177,8 @@ services:
 		"DB_HOST": "${host}", "MODE": "a b", "REGION": "placeholder", "SECRET_KEY": testKey,
 		"REPORTS": "postgresql+psycopg://${user}:${password}@${host}:${port}/${database}",
 	})
-	contains(t, d.setup, "echo /work/site ")
+	contains(t, d.setup, `insert(0, "/work/site")`, "pip install -r requirements.txt -r requirements/base.txt pytest pytest-django\n")
 	contains(t, d.notes, "search (elasticsearch)")
-	contains(t, strings.Join(d.Image.Packages, " "), "python3-argon2", "python3-psycopg2", "python3-pytest-django")
 }
 
 func TestDjangoWithSQLite(t *testing.T) {
@@ -270,17 +196,14 @@ func TestDjangoApplicationThatIsAPackage(t *testing.T) {
 	d := draftOf(t, true, files{
 		"setup.py":              "setup(pbr=True)",
 		"setup.cfg":             "[metadata]\nname = app\n[entry_points]\nconsole_scripts = a = app:main\n[extras]\nserver=\n  argon2\nother=\n  flask\n",
-		"tox.ini":               "[testenv]\nextras = server\n",
+		"tox.ini":               "[testenv]\nextras = server\ncommands = pytest {posargs}\n",
 		"app/web/__main__.py":   `os.environ.setdefault("DJANGO_SETTINGS_MODULE", "app.web.settings")`,
 		"app/tests/tests_a.py":  "",
 		"sample_site/manage.py": `os.environ.setdefault("DJANGO_SETTINGS_MODULE", "sample.settings")`,
 	})
 	equal(t, d.Services["migrate"].Run, "python3 -m app.web.__main__ migrate --noinput")
 	equal(t, d.Tests[0].Env["DJANGO_SETTINGS_MODULE"], "app.web.settings")
-	contains(t, d.build, "PBR_VERSION=")
-	if packages := d.Image.Packages; !slices.Contains(packages, "python3-argon2") || slices.Contains(packages, "python3-flask") {
-		t.Errorf("only the extra that tox names belongs in %v", packages)
-	}
+	contains(t, d.build, "PBR_VERSION=", "--editable '.[server]'")
 }
 
 func TestProcfileOverridesTheFramework(t *testing.T) {
@@ -314,7 +237,7 @@ func TestNodeRunners(t *testing.T) {
 			Runner: "junit", Report: "mocha-report.xml", Run: "node_modules/.bin/mocha --reporter xunit --reporter-option output=mocha-report.xml test/",
 		},
 	} {
-		d := draftOf(t, true, files{"package.json": `{"scripts": {"test": "` + script + `", "unit": "cross-env TZ=UTC jest --ci"}}`})
+		d := draftOf(t, true, files{"unit.config.ts": "", "package.json": `{"scripts": {"test": "` + script + `", "unit": "cross-env TZ=UTC jest --ci"}}`})
 		want.Line = d.Tests[0].Line
 		equal(t, d.Tests, []config.Suite{want})
 	}
@@ -353,6 +276,15 @@ func TestNodeInstallsWhatTheTestsNeed(t *testing.T) {
 	tree["test/a.js"] = "const a = require('..')"
 	d = draftOf(t, true, tree)
 	equal(t, d.build, "npm run build\n")
+}
+
+func TestATestScriptWhoseConfigurationIsGoneIsPassedOver(t *testing.T) {
+	d := draftOf(t, true, files{
+		"package.json": `{"scripts": {"test": "jest --config gone.js js/", "test-unit": "jest --config js/unit.js js/unit/"}}`,
+		"js/unit.js":   "", "js/unit/a.test.js": "", "js/browser/b.test.js": "",
+	})
+	equal(t, d.Tests[0].Run, "jest --config js/unit.js js/unit/")
+	equal(t, d.Tests[0].Match[0], "js/unit/**/*.{test,spec}.*")
 }
 
 func TestMonorepo(t *testing.T) {

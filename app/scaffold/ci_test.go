@@ -1,0 +1,103 @@
+package scaffold
+
+import (
+	"strings"
+	"testing"
+
+	"certus/config"
+)
+
+const (
+	workflow    = ".github/workflows/ci.yml"
+	webWorkflow = `on: pull_request
+defaults: {run: {working-directory: api}}
+jobs:
+  test:
+    strategy: {matrix: {db: [postgres, mysql]}}
+    services:
+      pg: {image: "postgres:16", env: {POSTGRES_USER: shop, POSTGRES_DB: shop_test}}
+      my: {image: mariadb}
+    env:
+      DATABASE_URL: ${{ matrix.db }}://shop@localhost:5433/shop_test?sslmode=disable
+      REGION: north
+      TOKEN: ${{ secrets.TOKEN }}
+      PIP_NO_INPUT: 1
+    steps:
+      - run: sudo apt-get install -y libzbar0 postgresql-16
+      - run: |
+          pip install -r ci.txt flake8 freezegun
+          flake8
+          cp settings.example settings.ini
+          python manage.py makemigrations --check
+          python manage.py migrate
+      - run: npm ci && npm run build
+        working-directory: web
+      - run: coverage run -m pytest -x -m 'not slow' --cov=shop tests/unit
+        env: {TZ: UTC}
+`
+)
+
+var webApplication = files{
+	workflow: webWorkflow, "api/requirements.txt": "stale", "api/ci.txt": "pytest", "api/shop.py": "",
+	"api/tests/unit/test_a.py": "", "api/tests/browser/test_b.py": "", "web/package.json": `{"scripts": {"build": "vite build"}}`,
+}
+
+func TestTheDraftFollowsCIAndSaysWhere(t *testing.T) {
+	d := draftOf(t, true, webApplication)
+	contains(t, d.setup, "pip install -r api/ci.txt freezegun\n", "cd ./web && npm install")
+	equal(t, d.build, "cd ./api && cp settings.example settings.ini\ncd ./web && npm run build\n")
+	equal(t, d.Services["migrate"].Run, "cd ./api && python3 manage.py migrate")
+	equal(t, len(d.Datastores), 1)
+	contains(t, d.Datastores["pg"].Seed.Run, `create role "shop"`, `create database "shop_test"`)
+	equal(t, d.Env.Env["DATABASE_URL"].Value, "${datastores.pg.url}?sslmode=disable")
+	equal(t, d.Tests[0].Run, "python3 -m pytest -m 'not slow' -o testpaths=tests/unit")
+	equal(t, d.Tests[0].Env, map[string]string{"TZ": "UTC"})
+	lacks(t, string(d.Text), "TOKEN", "PIP_NO", "flake8", "postgresql-16", "requirements.txt")
+
+	text := strings.Join(strings.Fields(string(d.Text)), " ")
+	for line, next := range map[string]string{
+		"7": "pg:", "11": "REGION: north", "15": "- libzbar0", "17": "- pip install", "19": "- cd ./api && cp", "21": "migrate:", "24": "- runner: pytest", "25": "TZ: UTC",
+	} {
+		contains(t, text, "# From "+workflow+":"+line+". "+next)
+	}
+}
+
+func TestInstallersGetTheExtrasAndGroupsOfCI(t *testing.T) {
+	for command, want := range map[string]string{
+		"uv run --extra docs pytest":                       "--compile-bytecode --extra docs\n",
+		"uv sync --all-extras --only-group base && pytest": "--no-default-groups --extra docs --extra images --group base\n",
+		"pip install -e '.[images,gone]' && pytest":        "--compile-bytecode --extra images\n",
+	} {
+		contains(t, draftOf(t, true, with(library, files{"uv.lock": "", ".gitlab-ci.yml": "test:\n  script: " + command})).setup, want)
+	}
+}
+
+func TestACellThatUsesSQLiteGetsNoServer(t *testing.T) {
+	d := draftOf(t, true, files{"test_a.py": "", ".gitlab-ci.yml": "a: {services: [postgres, redis], script: ['URL=sqlite:// pytest']}"})
+	equal(t, len(d.Datastores), 1)
+	equal(t, d.Datastores["redis"].Kind, config.Redis)
+}
+
+func TestGoKeepsOnlyTheFlagsThatChooseTests(t *testing.T) {
+	d := draftOf(t, true, files{"go.mod": "module a", "a_test.go": "package a", "Makefile": "TAGS = json\ntest:\n\tgo test -race -p 1 -tags=$(TAGS) -run X ./..."})
+	equal(t, d.Tests[0].Run, "go test -p 1 -tags=json")
+}
+
+func TestATypeCheckIsNoBuildStep(t *testing.T) {
+	d := draftOf(t, true, files{"package.json": `{"scripts": {"pretest": "npm run compile", "compile": "tsc", "test": "npm run test:tsc && jest", "test:tsc": "tsc"}}`})
+	equal(t, d.build, "npm run compile\n")
+}
+
+func TestTheTextOfCIStaysText(t *testing.T) {
+	d := draftOf(t, true, files{"test_a.py": "", ".github/workflows/a\nbuild: evil #.yml": `on: push
+jobs:
+  a:
+    services: {"x: {}\ny": {image: postgres, env: {POSTGRES_DB: "a'; drop"}}}
+    env: {A: "${secrets.KEY}\nbuild: evil", "B: c": d, "null": e}
+    steps: [{run: "apt-get install 'a: b'; mkdir '$(evil)'; pytest -k '; evil'"}]`})
+	equal(t, d.build, "mkdir -p '$(evil)'\n")
+	equal(t, d.Tests[0].Run, "python3 -m pytest -k '; evil'")
+	equal(t, d.Env.Env["A"].Value, "$${secrets.KEY}\nbuild: evil")
+	equal(t, len(d.Env.Env), 2)
+	equal(t, d.Datastores["x-y"].Seed.Run, "")
+}

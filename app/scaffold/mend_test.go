@@ -1,0 +1,75 @@
+package scaffold
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMends(t *testing.T) {
+	python := with(library, files{".gitignore": "/data/\n", "local.example.ini": "", "alembic.ini": "", "dev/requirements-more.txt": "PyYAML", "README.md": "", ".env.example": "REGION=north"})
+	node := files{"package.json": `{"scripts": {"test": "jest", "build": "tsc", "db:migrate": "knex"}}`, "package-lock.json": "{}"}
+	golang := files{
+		"go.mod": "module a", "a_test.go": "package a", "compose.yaml": "services: {db: {image: postgres}}", "web/package.json": `{"scripts": {"build": "vite build"}}`,
+		"migrations/1.up.sql": "", "migrations/1.down.sql": "", "migrations/2.up.sql": "",
+		".gitlab-ci.yml": "a: {script: [apt install gone, mkdir made, go test]}",
+	}
+	for _, c := range []struct {
+		tree    files
+		trouble Trouble
+		// gains and loses are parts of the draft.
+		gains, loses string
+	}{
+		{python, Trouble{InSetup, "", "a.c:1:10: fatal error: ffi.h: No such file or directory"}, "No such file or directory - libffi-dev", ""},
+		{python, Trouble{InSetup, "", "OSError: [Errno 2] No such file or directory: '/work/README.md'"}, "- README.md run:", ""},
+		{python, Trouble{InSetup, "", "No module named 'distutils'"}, "debian: bookworm", ""},
+		{python, Trouble{InSuite, "", "KeyError: 'REGION_NAME'"}, "REGION_NAME: placeholder", "\nenv:"},
+		{python, Trouble{InBuild, "", "KeyError: 'API_URL'"}, "'API_URL' API_URL: http://localhost:8000", ""},
+		{python, Trouble{InSuite, "", "no such table: a"}, "migrate: run: python3 -m alembic upgrade head", ""},
+		{python, Trouble{InSuite, "", "unable to open database file"}, "- mkdir -p ./data", ""},
+		{python, Trouble{InSuite, "", "No such file or directory: '/work/logs/a.log'"}, "- mkdir -p ./logs", ""},
+		{python, Trouble{InSuite, "", "No such file or directory: 'local.ini'"}, "- cp ./local.example.ini ./local.ini", ""},
+		{python, Trouble{InSuite, "", "No module named 'flask'"}, "--extra docs", ""},
+		{python, Trouble{InSuite, "", "No module named 'yaml'"}, "-r dev/requirements-more.txt", ""},
+		{python, Trouble{InSuite, "", "No module named 'my_lib._version'"}, "--no-deps --editable .", "END"},
+		{python, Trouble{InSuite, "", "E fixture 'mocker' not found"}, "--group tests pytest-mock", ""},
+		{python, Trouble{InSuite, "", "Error 111 connecting to localhost:6379."}, "kind: redis", ""},
+		{with(python, files{".python-version": "3.12"}), Trouble{InSetup, fetchPython("3.12"), ""}, "uses Python 3.12, and Debian trixie has 3.13", "--seed"},
+		{node, Trouble{InSuite, "", "Cannot find module './dist/a'"}, "- npm run build", ""},
+		{node, Trouble{InSuite, "", "no such table: a"}, "run: npm run db:migrate", ""},
+		{node, Trouble{InSetup, "", "npm error code ERESOLVE"}, "npm ci --legacy-peer-deps", ""},
+		{node, Trouble{InSuite, "", "Error: Could not locate the bindings file. Tried:"}, "npm rebuild", ""},
+		{node, Trouble{InSuite, "", "JavaScript heap out of memory"}, "memory: 4GiB", ""},
+		{golang, Trouble{InImage, "", "E: Unable to locate package gone"}, "no package gone", "- gone"},
+		{golang, Trouble{InBuild, "mkdir -p made", "?"}, "left out of the build", "- mkdir"},
+		{golang, Trouble{InSuite, "", "a.go:3:12: pattern web/dist: no matching files found"}, "- cd ./web && npm run build", ""},
+		{golang, Trouble{InSuite, "", `pq: database "shop" does not exist`}, `create database "shop"`, ""},
+		{golang, Trouble{InSuite, "", `pq: relation "a" does not exist`}, "ls -v ./migrations/*.sql", ""},
+		// No library is guessed from a module's name, and nothing is made outside the checkout.
+		{python, Trouble{InSuite, "", "No module named 'stranger'"}, "", ""},
+		{python, Trouble{InSuite, "", "No such file or directory: '/etc/shop/a.ini'\nNo such file or directory: '../a/b'\nNo such file or directory: 'a/$(b)/c'"}, "", ""},
+		{python, Trouble{InSetup, "pip install uv", "?"}, "", ""},
+	} {
+		t.Run(c.trouble.Log, func(t *testing.T) {
+			first := draftOf(t, true, c.tree)
+			mends := first.Mends([]Trouble{c.trouble, c.trouble})
+			equal(t, len(mends), min(1, len(c.gains)))
+			if c.gains == "" {
+				return
+			}
+			mended := draftWith(t, c.tree, Options{Debian: true, Mends: mends})
+			flat := func(d drafted) string {
+				return strings.Join(strings.Fields(strings.ReplaceAll(string(d.Text), "#", "")), " ")
+			}
+			lacks(t, flat(first), c.gains)
+			contains(t, flat(mended), c.gains)
+			if c.loses != "" {
+				lacks(t, string(mended.Text), c.loses)
+			}
+			for _, again := range mended.Mends([]Trouble{c.trouble}) {
+				if again.Edit == mends[0].Edit {
+					t.Errorf("%q is offered twice", again.Edit)
+				}
+			}
+		})
+	}
+}
