@@ -50,6 +50,7 @@ linters:
             - {pkg: certus/engine/lang/python, desc: ask engine/lang/languages}
             - {pkg: certus/engine/lang/javascript, desc: ask engine/lang/languages}
             - {pkg: certus/engine/lang/golang, desc: ask engine/lang/languages}
+            - {pkg: certus/engine/lang/java, desc: ask engine/lang/languages}
         one-parser:
           files: ["$all", "!**/engine/lang/syntax/**"]
           deny:

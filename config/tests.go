@@ -7,8 +7,17 @@ const (
 	Jest     = "jest"
 	Vitest   = "vitest"
 	GoTest   = "go"
+	Maven    = "maven"
+	Gradle   = "gradle"
 	JUnit    = "junit"
 )
+
+// MavenWithoutChecks turns off the common plugins that judge or rewrite source, or measure it
+// themselves. A complaint of theirs would stop tests that could have run.
+var MavenWithoutChecks = []string{
+	"-Dcheckstyle.skip", "-Denforcer.skip", "-Dfmt.skip", "-Dformatter.skip", "-Dimpsort.skip", "-Djacoco.skip", "-Dlicense.skip", "-Dpmd.skip",
+	"-Drat.skip", "-Dspotbugs.skip", "-Dspotless.apply.skip", "-Dspotless.check.skip", "-Dspring-javaformat.skip",
+}
 
 // TestsStep runs one suite, or part of it.
 type TestsStep struct {

@@ -31,7 +31,7 @@ var (
 	failing       = regexp.MustCompile(`^\w+ \. (Error|Fatal)f? \(`)
 	leaves        = set("return continue break goto exit Exit Goexit recover skip skipTest Skip Skipf SkipNow xfail todo")
 	precedesValue = set("= := , ( in of range")
-	loops         = set("for forEach each parametrize")
+	loops         = set("for forEach each parametrize ParameterizedTest")
 )
 
 func isCheck(c *outline.Code) bool { return slices.ContainsFunc(c.Own(), checking.MatchString) }

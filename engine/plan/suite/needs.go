@@ -2,6 +2,7 @@ package suite
 
 import (
 	"slices"
+	"strings"
 
 	"certus/config"
 	"certus/config/shell"
@@ -13,8 +14,10 @@ import (
 func Needs(env *config.Env) (packages, warm []string) {
 	for _, s := range env.Tests {
 		pkg := traits(s).Package
-		if pkg != "" && env.Image.Debian != "" && !slices.Contains(packages, pkg) {
-			packages = append(packages, pkg)
+		for name := range strings.FieldsSeq(pkg) {
+			if env.Image.Debian != "" && !slices.Contains(packages, name) {
+				packages = append(packages, name)
+			}
 		}
 		command := `(root=$PWD && suite=$root/` + shell.Quote(s.Dir) + ` && trial=$(mktemp -d) && trap 'rm -rf "$trial"' EXIT && cd "$trial" && ` + traits(s).Warm + ") >/dev/null 2>&1 || true"
 		if pkg != "" && !slices.Contains(warm, command) {

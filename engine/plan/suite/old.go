@@ -20,10 +20,9 @@ func (sel *Selection) addOld(s config.Suite, diff *change.Diff) {
 	tests := slices.DeleteFunc(diff.Base.Paths(), func(name string) bool { return !runsFile(s, diff.Base, name) })
 	byFolder := traits(s).ByFolder
 	sel.Rewritten = map[string]bool{}
-	var rewritten, modules, sources, folders []string
+	var rewritten, sources, folders []string
 	for _, f := range sel.Originals {
 		rewritten = append(rewritten, f.Path)
-		modules = append(modules, strings.TrimSuffix(path.Base(f.Path), path.Ext(f.Path)))
 	}
 	for _, f := range sel.Files {
 		if slices.Contains(tests, f.Path) {
@@ -40,17 +39,18 @@ func (sel *Selection) addOld(s config.Suite, diff *change.Diff) {
 	for _, source := range diff.Sources {
 		sources, folders = append(sources, lang.Stem(source.Path)), append(folders, path.Dir(source.Path))
 	}
+	texts := map[string]string{}
 	for _, name := range tests[:min(len(tests), maxSearchedFiles)] {
 		text, _ := diff.Base.Read(name) // one too large to read names nothing
-		names := func(word string) bool { return lang.ContainsWord(string(text), word) }
-		// One test file may hold another's helpers.
-		if !byFolder && slices.ContainsFunc(modules, names) {
-			rewritten = append(rewritten, name)
-		}
+		texts[name] = string(text)
+		names := func(word string) bool { return lang.ContainsWord(texts[name], word) }
 		isNear := slices.ContainsFunc(sources, names) || byFolder && slices.Contains(folders, path.Dir(name))
 		if unit := traits(s).Unit(name); isNear && diff.Head.Has(name) && len(sel.Near) < maxNear && !slices.Contains(sel.Near, unit) {
 			sel.Near = append(sel.Near, unit)
 		}
+	}
+	if !byFolder {
+		rewritten = append(rewritten, leaningOn(sel.Originals, texts)...)
 	}
 	// A new file can set up all the tests that are built with it.
 	for _, f := range diff.Files {
@@ -61,6 +61,25 @@ func (sel *Selection) addOld(s config.Suite, diff *change.Diff) {
 	for _, name := range rewritten {
 		sel.Rewritten[name] = true
 	}
+}
+
+// leaningOn returns the test files that name one of some others, or a file that does.
+// One may hold another's helpers, or the class that it extends.
+func leaningOn(files []record.TestFileChange, texts map[string]string) (found []string) {
+	var next []string
+	for _, f := range files {
+		next = append(next, f.Path)
+	}
+	for ; len(next) > 0; next = next[1:] {
+		module := strings.TrimSuffix(path.Base(next[0]), path.Ext(next[0]))
+		for name, text := range texts {
+			if lang.ContainsWord(text, module) {
+				delete(texts, name)
+				found, next = append(found, name), append(next, name)
+			}
+		}
+	}
+	return found
 }
 
 // FilesOf lists the test files of some units. It lists none unless every tree has each unit.
