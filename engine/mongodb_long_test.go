@@ -53,7 +53,8 @@ datastores:
 env:
   URL: ${datastores.own.url}
 `,
-		base: files{"seed[1].json": `{"notes": [{"_id": 1, "tags": {"seen": 0}}, {"_id": 2}]}`},
+		policy: "repeats: 2\n",
+		base:   files{"seed[1].json": `{"notes": [{"_id": 1, "tags": {"seen": 0}}, {"_id": 2}]}`},
 		claim: `claim: Documents are read without the application
 plan:
   - {id: read, exec: {run: "cat greeting.txt; echo $URL >&2; grep -q -w avx /proc/cpuinfo"}}
