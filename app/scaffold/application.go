@@ -57,6 +57,9 @@ func (d *draft) addApplication(compose composition, pythons []*pythonProject, no
 	d.addCIVariables()
 	d.addCISteps()
 	d.noteUnconnected()
+	if db := d.datastoreOfKind(config.MongoDB); db != nil && d.Debian {
+		d.note("Debian has no MongoDB, so the datastore %s needs an image registry. Without one, remove its image and have setup put mongod in ~/.local/bin.", db.name)
+	}
 }
 
 var (
@@ -103,8 +106,9 @@ var (
 	needsVariable = regexp.MustCompile(`(?m)^\w+ = .*(?:environ\[|\b(?:env|config)(?:\.str)?\()["']([A-Z][A-Z0-9_]*)["'][\])]`)
 	dotenvLine    = regexp.MustCompile(`(?m)^(?:export )?([A-Za-z_]\w*)=(?:"([^"\n]*)"|'([^'\n]*)'|([^\s#]*))`)
 	// namesMode matches the variables that say "development", and that a test runner sets for itself.
-	namesMode    = regexp.MustCompile(`^(NODE|APP|BABEL|FLASK|DJANGO|GO)_ENV$`)
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	namesMode     = regexp.MustCompile(`^(NODE|APP|BABEL|FLASK|DJANGO|GO)_ENV$`)
+	mongoVariable = regexp.MustCompile(`^MONGO(_?DB)?_(UR[IL]|HOST|CONNECTION_STRING)$`)
+	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
 func (d *draft) exampleVariables() map[string]string {
@@ -131,6 +135,11 @@ func (d *draft) addVariables(composed map[string]string, configuration []string,
 	}
 	if _, read := values["REDIS_URL"]; read && !slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind == config.Redis }) {
 		d.addDatastore(datastore{name: "redis", kind: config.Redis})
+	}
+	for name, value := range values {
+		if mongoVariable.MatchString(name) || strings.HasPrefix(value, "mongodb://") || strings.HasPrefix(value, "mongodb+srv://") {
+			d.addMongoDB()
+		}
 	}
 	for _, file := range configuration {
 		for _, match := range needsVariable.FindAllStringSubmatch(d.repo.text(file), -1) {
@@ -169,8 +178,13 @@ func (d *draft) noteUnconnected() {
 // escapeValue keeps a text from being read as a reference to a datastore or a secret.
 func escapeValue(value string) string { return strings.ReplaceAll(value, "${", "$${") }
 
-func (d *draft) hasDatabase() bool {
-	return slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind != config.Redis })
+func (d *draft) hasDatabase() bool { return slices.ContainsFunc(d.datastores, datastore.speaksSQL) }
+
+func (db datastore) speaksSQL() bool { return isSQLServer(db.kind) || db.kind == config.SQLite }
+
+func (d *draft) addMongoDB() {
+	db, _ := datastoreOf("mongo", "mongo")
+	d.addDatastore(db)
 }
 
 func (d *draft) addDatastore(db datastore) {
@@ -194,5 +208,7 @@ func (d *draft) addDatabaseByDriver(pythons []*pythonProject, nodes []*nodeProje
 		d.addDatastore(datastore{name: "db", kind: config.Postgres})
 	case uses([]string{"mysqlclient", "pymysql"}, []string{"mysql", "mysql2"}):
 		d.addDatastore(datastore{name: "db", kind: config.MySQL})
+	case uses([]string{"pymongo", "motor", "mongoengine", "beanie"}, []string{"mongodb", "mongoose"}):
+		d.addMongoDB()
 	}
 }

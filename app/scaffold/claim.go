@@ -23,14 +23,14 @@ type claimFit struct {
 	// Services holds those with a port.
 	Services           []string
 	Datastore, Fixture string
-	IsRedis            bool
+	Kind               config.DatastoreKind
 }
 
 // Claim drafts a claim for an author to fill in. It is valid as it stands, and
 // does not hold until it is edited. Schema is the JSON Schema's path from the file.
 func Claim(env *config.Env, schema string) ([]byte, error) {
 	fit := claimFit{Schema: schema, Datastore: firstKey(env.Datastores), Fixture: firstKey(env.Fixtures)}
-	fit.IsRedis = env.Datastores[fit.Datastore].Kind == config.Redis
+	fit.Kind = env.Datastores[fit.Datastore].Kind
 	// What starts last is what users call, and what starts before it serves that.
 	for _, name := range slices.Backward(env.StartOrder()) {
 		if env.Services[name].Port != 0 {

@@ -114,7 +114,7 @@ func (d *draft) readComposeFile(ctx context.Context, file string) composition {
 
 // datastoreOf returns the datastore that stands in for a container of an image.
 func datastoreOf(name, image string) (datastore, bool) {
-	image, _, _ = strings.Cut(path.Base(image), ":")
+	image, tag, _ := strings.Cut(path.Base(image), ":")
 	db := datastore{name: serviceName(name)}
 	switch image {
 	case "postgres", "postgresql":
@@ -127,14 +127,20 @@ func datastoreOf(name, image string) (datastore, bool) {
 		db.kind = config.MySQL
 	case "redis", "valkey":
 		db.kind = config.Redis
+	case "mongo", "mongodb", "mongodb-community-server", "percona-server-mongodb":
+		db.kind, db.image = config.MongoDB, "mongo:"+cmp.Or(group(mongoSeries, tag), "8.0")
 	default:
 		return db, false
 	}
 	return db, true
 }
 
+// mongoSeries matches the tag of a version that the agent can speak to.
+var mongoSeries = regexp.MustCompile(`^((?:[4-9]|[1-9]\d)(?:\.\d+)?)(?:$|[.@-])`)
+
 func (d *draft) noteVersion(file, image string, db datastore) {
-	if _, tag, _ := strings.Cut(path.Base(image), ":"); versionNumber.MatchString(tag) {
+	_, tag, _ := strings.Cut(path.Base(image), ":")
+	if isFollowed := db.image != "" && mongoSeries.MatchString(tag); versionNumber.MatchString(tag) && !isFollowed {
 		d.note("%s runs %s, and the datastore %s may run another version.", file, image, db.name)
 	}
 }
@@ -151,6 +157,10 @@ func (d *draft) composeDatastore(file string, s types.ServiceConfig) (datastore,
 			continue
 		}
 		source := path.Join(dir, volume.Source)
+		if db.kind == config.MongoDB {
+			d.note("The datastore %s does not run %s. Give it those documents with seed.", db.name, source)
+			continue
+		}
 		seeds := d.repo.under(".", func(file string) bool { return within(file, source) && path.Ext(file) == ".sql" })
 		for _, seed := range seeds {
 			if db.seed == "" {
@@ -165,8 +175,8 @@ func (d *draft) composeDatastore(file string, s types.ServiceConfig) (datastore,
 
 var (
 	notInName          = regexp.MustCompile(`[^A-Za-z0-9_]+`)
-	connectionVariable = regexp.MustCompile(`^(?:DJANGO_)?(DB|DATABASE|SQL|POSTGRES|POSTGRESQL|PG|MYSQL|REDIS|SQLALCHEMY_DATABASE)_?` +
-		`(URL|URI|DSN|HOST|HOSTNAME|PORT|USER|USERNAME|PASSWORD|PASS|NAME|DB|DATABASE)$`)
+	connectionVariable = regexp.MustCompile(`^(?:DJANGO_)?(DB|DATABASE|SQL|POSTGRES|POSTGRESQL|PG|MYSQL|REDIS|MONGO|MONGODB|MONGO_DB|SQLALCHEMY_DATABASE)_?` +
+		`(URL|URI|DSN|CONNECTION_STRING|HOST|HOSTNAME|PORT|USER|USERNAME|PASSWORD|PASS|NAME|DB|DATABASE)$`)
 )
 
 func serviceName(name string) string {
@@ -193,7 +203,9 @@ func (d *draft) connect(name, value string) (string, bool) {
 		switch server := ref + "host}:" + ref + "port}/" + ref + "database}" + options; {
 		case isJDBC:
 			return "jdbc:" + address.Scheme + "://" + server, true
-		case strings.Contains(address.Scheme, "+"): // The scheme names a driver.
+		case db.kind == config.MongoDB && strings.Trim(address.Path, "/") == "": // The application may append its database's name.
+			return "mongodb://" + ref + "host}:" + ref + "port}" + address.Path, true
+		case db.kind != config.MongoDB && strings.Contains(address.Scheme, "+"): // The scheme names a driver.
 			return address.Scheme + "://" + ref + "user}:" + ref + "password}@" + server, true
 		}
 		return ref + "url}" + options, true
@@ -204,13 +216,15 @@ func (d *draft) connect(name, value string) (string, bool) {
 	}
 	kind, specific := map[string]config.DatastoreKind{
 		"POSTGRES": config.Postgres, "POSTGRESQL": config.Postgres, "PG": config.Postgres, "MYSQL": config.MySQL, "REDIS": config.Redis,
+		"MONGO": config.MongoDB, "MONGODB": config.MongoDB, "MONGO_DB": config.MongoDB,
 	}[match[1]]
 	field := map[string]string{
-		"URL": "url", "URI": "url", "DSN": "url", "HOST": "host", "HOSTNAME": "host", "PORT": "port", "USER": "user", "USERNAME": "user",
+		"URL": "url", "URI": "url", "DSN": "url", "CONNECTION_STRING": "url", "HOST": "host", "HOSTNAME": "host", "PORT": "port", "USER": "user", "USERNAME": "user",
 		"PASSWORD": "password", "PASS": "password", "NAME": "database", "DB": "database", "DATABASE": "database",
 	}[match[2]]
 	for _, db := range d.datastores {
-		if specific && db.kind == kind || !specific && (db.kind == config.Postgres || db.kind == config.MySQL) {
+		isTheDatabase := isSQLServer(db.kind) || db.kind == config.MongoDB && !d.hasDatabase() && !strings.Contains(value, "://")
+		if specific && db.kind == kind || !specific && isTheDatabase {
 			return "${datastores." + db.name + "." + field + "}", true
 		}
 	}

@@ -122,7 +122,7 @@ func (d *draft) django(p *pythonProject) (services []service, configuration []st
 		d.addDatastore(datastore{name: "db", kind: config.MySQL})
 	default:
 		// The settings use SQLite unless told otherwise, so a server would sit idle.
-		d.datastores = slices.DeleteFunc(d.datastores, func(s datastore) bool { return s.kind != config.Redis })
+		d.datastores = slices.DeleteFunc(d.datastores, datastore.speaksSQL)
 		if p.site() != "" { // Otherwise nothing says where the file will be.
 			d.addSQLite(dir, text)
 		}

@@ -144,6 +144,7 @@ func (d *draft) renderApplication(w *writer) {
 		w.comment(1, d.comments[line{"datastores", db.name}])
 		w.line(1, "%s:", db.name)
 		w.value(2, "kind", string(db.kind))
+		w.value(2, "image", db.image)
 		w.value(2, "path", db.path)
 		w.list(2, "extensions", db.extensions)
 		w.value(2, "seed", db.seed)

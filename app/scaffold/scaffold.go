@@ -37,6 +37,8 @@ type datastore struct {
 	name       string
 	kind       config.DatastoreKind
 	path, seed string
+	// image holds a server that Debian lacks.
+	image      string
 	extensions []string
 	// accounts and databases are those that the project expects beside Certus's own.
 	accounts, databases []string
