@@ -62,6 +62,8 @@ type Answer struct {
 	Text string `json:"text"`
 	// Failed says that Text is an exception, an error or a panic.
 	Failed bool `json:"failed,omitempty"`
+	// Absent says that the twin has no such function.
+	Absent bool `json:"absent,omitempty"`
 }
 
 // Offer is a new test file or claim file. In each of the trials that confirmed
@@ -117,6 +119,9 @@ func Backticked(text string) string { return "`" + strings.ReplaceAll(text, "`",
 
 // Sentence says what differs. quote marks the run's own text as code.
 func (d Difference) Sentence(quote func(string) string) string {
+	if d.Base.Absent {
+		return quote(d.Input) + " is new, and gives " + quote(d.Head.Text) + "."
+	}
 	subject, was, now := quote(d.Input), " was ", " and is now "
 	if d.At != "" {
 		subject = "For " + subject + ", " + quote(d.At)

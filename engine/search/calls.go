@@ -30,6 +30,8 @@ type calls struct {
 	// inputs holds all that were asked, and seen a key for each.
 	inputs []*input
 	seen   map[string]bool
+	// isNew says that BASE lacks the functions that are called.
+	isNew bool
 }
 
 // input is one set of values for a target, and what the twins made of it.
@@ -46,9 +48,13 @@ func (in *input) stopsOneTwin() bool {
 
 func (s *searcher) searchCalls(ctx context.Context) error {
 	c := &calls{searcher: s, seen: map[string]bool{}}
-	targets, err := c.gather(ctx)
+	return c.search(ctx, c.readTests(ctx))
+}
+
+func (c *calls) search(ctx context.Context, files []*testFile) error {
+	targets, err := c.gather(ctx, files)
 	if targets = writeHarnesses(targets); err != nil || len(targets) == 0 {
-		s.gaps = append(s.gaps, "no test of the changed code makes a call with plain values")
+		c.gaps = append(c.gaps, "no test of the changed code makes a call with plain values")
 		return err
 	}
 	if err := c.sow(ctx, targets); err != nil {
@@ -58,15 +64,15 @@ func (s *searcher) searchCalls(ctx context.Context) error {
 		return err
 	}
 	if i := slices.IndexFunc(c.inputs, (*input).stopsOneTwin); i >= 0 {
-		s.doubts = append(s.doubts, c.show(c.inputs[i])+" stops the test or its process on only one twin")
+		c.doubts = append(c.doubts, c.show(c.inputs[i])+" stops the test or its process on only one twin")
 	}
 	for _, t := range targets {
 		if t.isNoisy() {
-			s.journal.Noisy = append(s.journal.Noisy, t.ID)
-			s.result.Unsteady++
+			c.journal.Noisy = append(c.journal.Noisy, t.ID)
+			c.result.Unsteady++
 		}
 		if t.wavers.head && !t.wavers.base {
-			s.doubts = append(s.doubts, fmt.Sprintf("the answer to %s varies on HEAD, and not on BASE", t.file.Show(t.Call, t.seeds[0])))
+			c.doubts = append(c.doubts, fmt.Sprintf("the answer to %s varies on HEAD, and not on BASE", t.file.Show(t.Call, t.seeds[0])))
 		}
 	}
 	return nil
@@ -74,7 +80,25 @@ func (s *searcher) searchCalls(ctx context.Context) error {
 
 func (c *calls) experiment(stage record.SearchStage, q call.Question) Experiment {
 	text, _ := json.Marshal(q) // It holds only numbers and strings.
-	return Experiment{Stage: stage, Sides: both, Files: map[string][]byte{}, Switches: map[string][]byte{call.QuestionFile: text}}
+	e := Experiment{Stage: stage, Sides: both, Files: map[string][]byte{}, Switches: map[string][]byte{call.QuestionFile: text}}
+	if c.isNew {
+		e.Sides = onlyHead
+	}
+	return e
+}
+
+// pairs returns both twins' lines in a trial, by the ID of their input.
+func (c *calls) pairs(t *record.Trial) map[int]difference.Pair {
+	pairs := difference.Pairs(t, c.lab)
+	for id, p := range pairs {
+		if p.Head != nil {
+			c.noteRan(c.journal.Nodes(p.Head.Ran))
+		}
+		if c.isNew {
+			pairs[id] = p.OfNew()
+		}
+	}
+	return pairs
 }
 
 // propose returns a new input, or nil for one that was already made.
@@ -113,7 +137,7 @@ func (c *calls) ask(ctx context.Context, stage record.SearchStage, inputs []*inp
 	if err != nil {
 		return nil, err
 	}
-	pairs := difference.Pairs(t, c.lab)
+	pairs := c.pairs(t)
 	for _, in := range inputs {
 		in.Pair = pairs[in.ID]
 		in.target.note(in.Pair)
@@ -216,23 +240,9 @@ func (c *calls) explore(ctx context.Context) error {
 
 // families groups the inputs that are worth varying by the way that they took through the probes.
 func (c *calls) families() (families [][]*input) {
-	index, reached := map[string]int{}, map[int]bool{}
-	var usable []*input
+	index, blind := map[string]int{}, c.isBlind()
 	for _, in := range c.inputs {
-		if in.Comparable() && !in.Head.Silent() && !in.target.isNoisy() && in.target.deaths < maxDeaths && len(in.Values) > 0 {
-			usable = append(usable, in)
-			for _, node := range c.journal.Nodes(in.Head.Ran) {
-				reached[node] = true
-			}
-		}
-	}
-	// A changed definition may be used where no probe can be, as in another file.
-	blind := false
-	for i, node := range c.Diff.Nodes {
-		blind = blind || node.AtLoad && !reached[i]
-	}
-	for _, in := range usable {
-		if len(in.Head.Ran) == 0 && !blind || isAccident(in.Head.Answer) && !in.isSeed {
+		if !in.isUsable() || len(in.Head.Ran) == 0 && !blind || isAccident(in.Head.Answer) && !in.isSeed {
 			continue
 		}
 		key := fmt.Sprint(slices.Sorted(slices.Values(in.Head.Ran)), in.Head.Failure != nil)
@@ -242,6 +252,28 @@ func (c *calls) families() (families [][]*input) {
 		families[index[key]] = append(families[index[key]], in)
 	}
 	return families
+}
+
+func (in *input) isUsable() bool {
+	return in.Comparable() && !in.Head.Silent() && !in.target.isNoisy() && in.target.deaths < maxDeaths && len(in.Values) > 0
+}
+
+// isBlind reports whether no probe has seen a use of some changed definition. It may be used where none can be, as in another file.
+func (c *calls) isBlind() bool {
+	reached := map[int]bool{}
+	for _, in := range c.inputs {
+		if in.isUsable() {
+			for _, node := range c.journal.Nodes(in.Head.Ran) {
+				reached[node] = true
+			}
+		}
+	}
+	for i, node := range c.Diff.Nodes {
+		if node.AtLoad && !reached[i] {
+			return true
+		}
+	}
+	return false
 }
 
 func isAccident(a call.Answer) bool { return a.Failure != nil && a.Failure.Accident }

@@ -83,13 +83,15 @@ type searcher struct {
 	gaps, doubts []string
 	// offered holds the paths and words that offers have taken.
 	offered map[string]bool
+	// ran holds the changed nodes that some input has run.
+	ran map[int]bool
 	// deadline ends the exploring of the present way.
 	deadline time.Time
 }
 
 // Run searches. An error means that the run cannot go on.
 func Run(ctx context.Context, lab Lab, subject Subject) (record.Search, error) {
-	s := &searcher{Subject: subject, lab: lab, evidence: difference.Evidence{Blobs: lab}, offered: map[string]bool{}}
+	s := &searcher{Subject: subject, lab: lab, evidence: difference.Evidence{Blobs: lab}, offered: map[string]bool{}, ran: map[int]bool{}}
 	s.result = record.Search{Seed: crc32.ChecksumIEEE([]byte(s.Diff.Digest)), Reached: []int{}}
 	if s.Policy.Budget.Inputs == 0 {
 		s.result.Outcome, s.result.Why = record.NotSearched, "the policy's budget.inputs is 0"
@@ -98,7 +100,8 @@ func Run(ctx context.Context, lab Lab, subject Subject) (record.Search, error) {
 	s.varier, s.watch = vary.New(s.result.Seed, wordsOf(s.Diff)), newWatch(ctx, s.Diff)
 	s.journal.Probes = s.watch.nodes
 	var ways []func(context.Context) error
-	if len(s.Env.Tests) > 0 && slices.Contains(s.Policy.Frontier, config.Tests) {
+	hasTests := len(s.Env.Tests) > 0 && slices.Contains(s.Policy.Frontier, config.Tests)
+	if hasTests {
 		ways = append(ways, s.searchCalls)
 	}
 	if len(s.servers()) > 0 && slices.Contains(s.Policy.Frontier, config.HTTP) {
@@ -111,6 +114,11 @@ func Run(ctx context.Context, lab Lab, subject Subject) (record.Search, error) {
 		}
 		s.deadline = time.Now().Add(time.Until(end) / time.Duration(len(ways)-i))
 		if err := way(ctx); err != nil {
+			return s.result, err
+		}
+	}
+	if s.deadline = end; hasTests {
+		if err := s.searchUncalled(ctx); err != nil {
 			return s.result, err
 		}
 	}

@@ -57,6 +57,8 @@ func (c *calls) cost(in *input) float64 {
 	}
 	if len(c.journal.Nodes(in.Head.Ran)) == 0 {
 		cost += 1000
+	} else if c.isNew {
+		cost -= 100 * float64(len(c.journal.Nodes(in.Head.Ran))) // The test should run all that it can.
 	}
 	return cost
 }
@@ -107,7 +109,7 @@ func (c *calls) show(in *input) string { return in.target.file.Show(in.target.Ca
 // shrink tries smaller inputs while that gives better leads.
 func (c *calls) shrink(ctx context.Context) error {
 	var last []*input
-	for round := 0; round < shrinkRounds && (round == 0 || c.hasTime(ctx)); round++ {
+	for round := 0; round < shrinkRounds && !c.isNew && (round == 0 || c.hasTime(ctx)); round++ {
 		var inputs []*input
 		leads := c.leads()
 		for _, lead := range leads {
@@ -157,16 +159,20 @@ func (c *calls) prove(ctx context.Context, leads []*input) error {
 	}
 	again := c.weigh(asked, trials)
 	for _, lead := range leads {
-		proof := &difference.CallProof{Input: lead.ID, Base: lead.Base.Answer, Head: lead.Head.Answer}
+		proof := &difference.CallProof{Input: lead.ID, Base: lead.Base.Answer, Head: lead.Head.Answer, New: c.isNew}
+		var offer *record.Offer
+		if test, ok := offers[lead]; ok {
+			if run := c.offerRun(lead.target.file, test); everyTrial(trials, c.lab, run.TellsApart) {
+				offer, proof.Offer = &record.Offer{Path: test.Path, Text: test.Text}, run
+			}
+		}
 		if lead.target.isNoisy() || !everyTrial(trials, c.lab, proof.Shown) {
 			c.dismiss(lead, again[lead], trials)
 			continue
 		}
-		d := record.Difference{Input: c.show(lead), Base: c.spell(lead, proof.Base), Head: c.spell(lead, proof.Head)}
-		if test, ok := offers[lead]; ok {
-			if run := c.offerRun(lead.target.file, test); everyTrial(trials, c.lab, run.TellsApart) {
-				d.Offer, proof.Offer = &record.Offer{Path: test.Path, Text: test.Text}, run
-			}
+		d := record.Difference{Input: c.show(lead), Base: c.spell(lead, proof.Base), Head: c.spell(lead, proof.Head), Offer: offer}
+		if c.isNew {
+			d.Base = record.Answer{Text: "not defined", Absent: true}
 		}
 		c.report(d, c.journal.Nodes(lead.Head.Ran), trials, difference.Proof{Call: proof})
 	}
@@ -178,7 +184,7 @@ func (c *calls) weigh(asked []*input, trials []*record.Trial) map[*input]differe
 	last := map[*input]difference.Pair{}
 	disagree := func(a, b *call.Line) bool { return a != nil && b != nil && !a.Same(b.Answer) }
 	for _, t := range trials {
-		pairs := difference.Pairs(t, c.lab)
+		pairs := c.pairs(t)
 		for _, in := range asked {
 			p, wavers := pairs[in.ID], &in.target.wavers
 			in.target.note(p)
@@ -190,10 +196,12 @@ func (c *calls) weigh(asked []*input, trials []*record.Trial) map[*input]differe
 	return last
 }
 
-// dismiss drops a lead that fresh twins did not bear out. Unless noise or a slow moment explains it, it leaves a doubt.
+// dismiss drops a lead that fresh twins did not bear out. It leaves a doubt, unless it was
+// noise or a slow moment, or entered no changed function.
 func (c *calls) dismiss(lead *input, again difference.Pair, trials []*record.Trial) {
 	wasSlow := lead.Head.Silent() && again.Comparable() && !again.Head.Silent()
-	if !lead.target.isNoisy() && !wasSlow {
+	cameNear := len(lead.Head.Ran) > 0 || lead.Head.Silent() || c.isBlind()
+	if !lead.target.isNoisy() && !wasSlow && cameNear {
 		c.doubts = append(c.doubts, c.show(lead)+" differed once, and not so on fresh twins"+colon(trouble(trials[len(trials)-1])))
 	}
 	lead.Pair = again

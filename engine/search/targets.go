@@ -14,6 +14,7 @@ import (
 	"certus/engine/lang"
 	"certus/engine/lang/call"
 	"certus/engine/lang/languages"
+	"certus/engine/lang/probe"
 	"certus/engine/oracle/difference"
 	"certus/engine/plan/suite"
 	"certus/engine/record"
@@ -48,11 +49,19 @@ type testFile struct {
 	call.Script
 	path    string
 	suite   int
+	calls   []*call.Call
 	harness call.Harness
 }
 
-// readTests returns the test files that are most likely to reach the change.
-func (c *calls) readTests(ctx context.Context) (files []*testFile) {
+// callerSuite is a suite whose calls can be searched, with the changed files of its language.
+type callerSuite struct {
+	call.Setting
+	index    int
+	language lang.Language
+	caller   lang.Caller
+}
+
+func (c *calls) suites() (suites []callerSuite) {
 	for i, s := range c.Env.Tests {
 		for _, language := range languages.All() {
 			caller, can := language.(lang.Caller)
@@ -63,29 +72,46 @@ func (c *calls) readTests(ctx context.Context) (files []*testFile) {
 					in.Sources = append(in.Sources, source.Source)
 				}
 			}
-			if !can || !runs || len(in.Sources) == 0 {
-				continue
-			}
-			c.watch.names.addCallers(ctx, c.Diff.Head, language, suite.IsTest(c.Env))
-			scripts := caller.Scripts(ctx, in, c.nearest(in, language))
-			for _, name := range slices.Sorted(maps.Keys(scripts)) {
-				files = append(files, &testFile{Script: scripts[name], path: name, suite: i})
+			if can && runs && len(in.Sources) > 0 {
+				suites = append(suites, callerSuite{in, i, language, caller})
 			}
 		}
+	}
+	return suites
+}
+
+func (s callerSuite) read(ctx context.Context, texts map[string][]byte) (files []*testFile) {
+	scripts := s.caller.Scripts(ctx, s.Setting, texts)
+	for _, name := range slices.Sorted(maps.Keys(scripts)) {
+		files = append(files, &testFile{Script: scripts[name], path: name, suite: s.index, calls: scripts[name].Calls()})
 	}
 	return files
 }
 
-func (c *calls) nearest(in call.Setting, language lang.Language) map[string][]byte {
-	names := slices.DeleteFunc(suite.Files(in.Suite, c.Diff.Head), func(name string) bool { return languages.Of(name) != language })
-	texts, scores := map[string][]byte{}, map[string]int{}
+// readTests returns the test files that are most likely to reach the change.
+func (c *calls) readTests(ctx context.Context) (files []*testFile) {
+	for _, s := range c.suites() {
+		c.watch.names.addCallers(ctx, c.Diff.Head, s.language, suite.IsTest(c.Env))
+		texts := map[string][]byte{}
+		for _, name := range c.nearest(s, s.Sources) {
+			texts[name], _ = c.Diff.Head.Read(name) // It was read to be ranked.
+		}
+		files = append(files, s.read(ctx, texts)...)
+	}
+	return files
+}
+
+// nearest ranks a suite's files by how likely they are to test some sources.
+func (c *calls) nearest(s callerSuite, sources []probe.Source) []string {
+	names := slices.DeleteFunc(suite.Files(s.Suite, c.Diff.Head), func(name string) bool { return languages.Of(name) != s.language })
+	scores := map[string]int{}
 	for _, name := range names[:min(len(names), maxFilesRead)] {
 		text, err := c.Diff.Head.Read(name)
 		if err != nil || len(text) > languages.MaxParsedBytes {
 			continue
 		}
-		texts[name], scores[name] = text, c.watch.names.nearness(string(text))
-		for _, source := range in.Sources {
+		scores[name] = c.watch.names.nearness(string(text))
+		for _, source := range sources {
 			stem := lang.Stem(source.Path)
 			if lang.ContainsWord(string(text), stem) || path.Dir(source.Path) == path.Dir(name) {
 				scores[name] += 5
@@ -95,19 +121,16 @@ func (c *calls) nearest(in call.Setting, language lang.Language) map[string][]by
 			}
 		}
 	}
-	ranked := slices.SortedFunc(maps.Keys(texts), func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b)) })
-	for _, name := range ranked[min(len(ranked), maxFiles):] {
-		delete(texts, name)
-	}
-	return texts
+	ranked := slices.SortedFunc(maps.Keys(scores), func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b)) })
+	return ranked[:min(len(ranked), maxFiles)]
 }
 
 // gather cuts the calls out of the tests, learns the values that they are given, and joins those of one shape.
-func (c *calls) gather(ctx context.Context) ([]*target, error) {
+func (c *calls) gather(ctx context.Context, files []*testFile) ([]*target, error) {
 	var sites []*target
 	scores := map[*target]int{}
-	for _, file := range c.readTests(ctx) {
-		for i, made := range file.Calls() {
+	for _, file := range files {
+		for i, made := range file.calls {
 			t := &target{Call: made, file: file}
 			// Among calls that are as near, each file gets its turn.
 			sites, scores[t] = append(sites, t), c.watch.names.nearness(made.Shape())*maxSites-i

@@ -291,13 +291,16 @@ func (c *cutter) expression(n *syntax.Node, code *call.Code, scope call.Scope) c
 	return scope.With(code)
 }
 
+// showsInternals matches the functions whose answers follow from an object's private fields.
+var showsInternals = regexp.MustCompile(`^((pickle|marshal)\.dumps|vars|id|hash|sys\.getsizeof)$`)
+
 // observe cuts out the largest expressions within n that call something, or that an assertion reads.
 func (c *cutter) observe(n *syntax.Node, scope call.Scope, asserted bool) {
 	calls := len(find(n, "call")) > 0
 	readsLocal := asserted && slices.ContainsFunc(c.code(n).Names(), func(name string) bool { return name != "self" && scope.Computes(name) })
 	switch {
 	case len(c.calls) >= call.MaxCalls, !calls && !readsLocal, n.Kind == "lambda" && n.In("parameters") != nil:
-	case isAssertion(n):
+	case isAssertion(n), showsInternals.MatchString(n.In("function").Source()):
 		c.observe(n.In("arguments"), scope, true)
 	case n.Kind == "keyword_argument":
 		c.observe(n.In("value"), scope, asserted)

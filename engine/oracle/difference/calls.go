@@ -73,9 +73,21 @@ func (p Pair) Agrees() bool {
 	if p.Head.Failure != nil {
 		return !p.Head.Failure.Accident
 	}
-	return slices.ContainsFunc(p.Head.Results, func(r call.Result) bool {
+	return hasValue(p.Head)
+}
+
+func hasValue(l *call.Line) bool {
+	return slices.ContainsFunc(l.Results, func(r call.Result) bool {
 		return r.View != call.Opaque && r.Value.Kind != call.Null && r.Value.Kind != call.Undefined
 	})
+}
+
+// OfNew gives BASE a line for a function that it lacks. The pair differs only where HEAD returned a value.
+func (p Pair) OfNew() Pair {
+	if p.Head == nil || !hasValue(p.Head) {
+		return Pair{p.Head, p.Head}
+	}
+	return Pair{&call.Line{Answer: call.Answer{Failure: &call.Failure{Accident: true}}}, p.Head}
 }
 
 // Nodes returns the changed nodes that some probes speak for.
@@ -111,11 +123,18 @@ type CallProof struct {
 	Base  call.Answer `json:"base"`
 	Head  call.Answer `json:"head"`
 	Offer *OfferRun   `json:"offer,omitempty"`
+	// New says that BASE lacks the function. Only the offer, by failing there, can show that.
+	New bool `json:"new,omitempty"`
 }
 
 // Shown reports whether a trial has those answers.
 func (c CallProof) Shown(t *record.Trial, blobs record.Blobs) bool {
 	p := Pairs(t, blobs)[c.Input]
+	if c.New && !c.Offer.TellsApart(t, blobs) {
+		return false
+	} else if c.New {
+		p = p.OfNew()
+	}
 	return p.Differs() && p.Base.Same(c.Base) && p.Head.Same(c.Head)
 }
 
