@@ -101,8 +101,42 @@ func TestGitLabPipelineThatOnlyCertusFailedCanPass(t *testing.T) {
 	pr := f.open(scmtest.Proposal{})
 	forge.StartPipeline(1, false)
 	f.publish(pr, check(1, scm.Failed), check(2, scm.Held), check(3, scm.Queued), check(3, scm.Passed))
+	forge.EndBuild(1)
 	if status, jobs := forge.HeadPipeline(1); status != "success" {
 		t.Errorf("the pipeline is %s, with the jobs %q", status, jobs)
+	}
+}
+
+func TestGitLabNeverMakesASkippedPipelinePass(t *testing.T) {
+	for name, pipeline := range map[string]gitlabtest.Pipeline{
+		"skip ci":            {Status: "skipped"},
+		"merged results":     {Ref: "merge", Status: "skipped"},
+		"not yet the head's": {Status: "skipped", Unlinked: true},
+		"only a manual job":  {Build: "manual"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, forge := onGitLab(t, nil)
+			pr := f.open(scmtest.Proposal{})
+			if effect := f.parse(forge.Start(1, pipeline)).Effect; effect != scm.Republish {
+				t.Errorf("its event gives %s", effect)
+			}
+			// Where skipped pipelines may merge, Certus must still be able to stop one.
+			for n, c := range []struct {
+				state scm.State
+				want  string
+			}{{scm.Passed, "skipped"}, {scm.Failed, "failed"}, {scm.Held, "canceled"}, {scm.Passed, "skipped"}} {
+				f.publish(pr, check(n, scm.Queued), check(n, scm.Running), check(n, c.state))
+				if status, jobs := forge.HeadPipeline(1); status != c.want {
+					t.Errorf("after %s the pipeline is %s, with the jobs %q", c.state, status, jobs)
+				}
+			}
+			if pipeline.Build != "" {
+				forge.EndBuild(1)
+				if status, _ := forge.HeadPipeline(1); status != "success" {
+					t.Errorf("once its job is played, the pipeline is %s", status)
+				}
+			}
+		})
 	}
 }
 

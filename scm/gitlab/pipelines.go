@@ -21,10 +21,13 @@ const (
 	fromRequest = "merge_request_event"
 )
 
+// fromStatus is the source of a pipeline that a status made, where there was none to join.
+const fromStatus = "external"
+
 // keeperName is the job that stands for a failure of the pipeline itself.
 const keeperName = "certus/pipeline"
 
-func placeOf(p *gl.PipelineInfo) place { return place{p.ProjectID, p.ID, p.SHA, p.Ref} }
+func placeOf(p *gl.PipelineInfo) place { return place{p.ProjectID, p.ID, p.SHA, p.Ref, p.Source} }
 
 // isOfHead reports whether a pipeline runs on the head, or on its merge with the target.
 func (p *Platform) isOfHead(ctx context.Context, at place, pr scm.PullRequest) (bool, error) {
@@ -68,21 +71,15 @@ func (p *Platform) StartedByHand(ctx context.Context, pr scm.PullRequest, pipeli
 // keepFailed comes before any status. GitLab works a pipeline's state out anew
 // from its jobs whenever one is added, so one that ended with no job to show for
 // it, as over invalid YAML, would pass with Certus's. It gets such a job first.
-func (p page) keepFailed(ctx context.Context, at place) error {
-	pipeline, err := p.joined(ctx, at)
-	if err != nil || pipeline.Status != "failed" && pipeline.Status != "canceled" && pipeline.YamlErrors == "" {
-		return err
+func (p page) keepFailed(ctx context.Context, at place, pipeline *gl.Pipeline) error {
+	if pipeline.Status != "failed" && pipeline.Status != "canceled" && pipeline.YamlErrors == "" {
+		return nil
 	}
-	at.pipeline = pipeline.ID
 	// Retried jobs count, since a pipeline's state follows its jobs' only a moment later.
-	jobs, err := gl.ScanAndCollect(func(page gl.PaginationOptionFunc) ([]*gl.CommitStatus, *gl.Response, error) {
-		return p.api.Commits.GetCommitStatuses(at.project, at.sha, &gl.GetCommitStatusesOptions{
-			ListOptions: gl.ListOptions{PerPage: pageSize}, PipelineID: &at.pipeline, All: new(true),
-		}, page, gl.WithContext(ctx))
-	})
+	jobs, err := p.jobs(ctx, at, true)
 	explains := func(job *gl.CommitStatus) bool {
 		ended := pipeline.YamlErrors == "" && job.Status == pipeline.Status && !job.AllowFailure
-		return at.holds(job) && (job.Name == keeperName || ended)
+		return job.Name == keeperName || ended
 	}
 	if err != nil || slices.ContainsFunc(jobs, explains) {
 		return err
@@ -95,6 +92,29 @@ func (p page) keepFailed(ctx context.Context, at place) error {
 	return p.post(ctx, at, &gl.CommitStatus{}, keeper)
 }
 
+// isOtherwiseSkipped reports whether the project's own pipeline runs nothing, as
+// after [skip ci]. One successful job would make it pass. A skipped one leaves that
+// to the project's settings, and spoils no pipeline whose jobs do run after all.
+func (p page) isOtherwiseSkipped(ctx context.Context, at place) (bool, error) {
+	if at.source == "" || at.source == fromStatus {
+		return false, nil
+	}
+	jobs, err := p.jobs(ctx, at, false)
+	return !slices.ContainsFunc(jobs, func(job *gl.CommitStatus) bool {
+		idle := job.Status == "skipped" || job.Status == "manual" && job.AllowFailure
+		return !idle && job.Name != scm.CheckName && job.Name != scm.BootCheckName
+	}), err
+}
+
+func (p page) jobs(ctx context.Context, at place, withRetried bool) ([]*gl.CommitStatus, error) {
+	jobs, err := gl.ScanAndCollect(func(page gl.PaginationOptionFunc) ([]*gl.CommitStatus, *gl.Response, error) {
+		return p.api.Commits.GetCommitStatuses(at.project, at.sha, &gl.GetCommitStatusesOptions{
+			ListOptions: gl.ListOptions{PerPage: pageSize}, PipelineID: &at.pipeline, All: &withRetried,
+		}, page, gl.WithContext(ctx))
+	})
+	return slices.DeleteFunc(jobs, func(job *gl.CommitStatus) bool { return !at.holds(job) }), err
+}
+
 // joined returns the pipeline that a status would join, or an empty one if it would make its own.
 func (p page) joined(ctx context.Context, at place) (*gl.Pipeline, error) {
 	if at.pipeline != 0 {
@@ -105,7 +125,7 @@ func (p page) joined(ctx context.Context, at place) (*gl.Pipeline, error) {
 	newest := &gl.Pipeline{}
 	for _, one := range listed {
 		if one.ProjectID == at.project && one.SHA == at.sha && one.Ref == at.ref && one.ID > newest.ID {
-			newest = &gl.Pipeline{ID: one.ID, Status: one.Status}
+			newest = &gl.Pipeline{ID: one.ID, Status: one.Status, Source: gl.PipelineSource(one.Source)}
 		}
 	}
 	return newest, err

@@ -18,6 +18,8 @@ const maxFieldBytes = 255
 type place struct {
 	project, pipeline int64
 	sha, ref          string
+	// source is what started the pipeline.
+	source string
 }
 
 // holds allows for older versions, which do not say which pipeline a status is in.
@@ -51,14 +53,7 @@ func (p page) SetStatus(ctx context.Context, status conversation.Status) error {
 		if err != nil {
 			return err
 		}
-		if err := p.excuseFork(at, p.keepFailed(ctx, at)); err != nil {
-			return err
-		}
-		job, err := p.job(ctx, at, status.Name)
-		if err == nil {
-			err = p.post(ctx, at, job, status)
-		}
-		if err := p.excuseFork(at, err); err != nil {
+		if err := p.excuseFork(at, p.join(ctx, at, status)); err != nil {
 			return err
 		}
 	}
@@ -66,6 +61,23 @@ func (p page) SetStatus(ctx context.Context, status conversation.Status) error {
 		return nil
 	}
 	return p.finishElsewhere(ctx, status)
+}
+
+// join shows the status in the place's pipeline.
+func (p page) join(ctx context.Context, at place, status conversation.Status) error {
+	pipeline, err := p.joined(ctx, at)
+	if err != nil {
+		return err
+	}
+	at.pipeline, at.source = pipeline.ID, string(pipeline.Source)
+	if err := p.keepFailed(ctx, at, pipeline); err != nil {
+		return err
+	}
+	job, err := p.job(ctx, at, status.Name)
+	if err != nil {
+		return err
+	}
+	return p.post(ctx, at, job, status)
 }
 
 // excuseFork passes over a fork that the token may not write to. There the
@@ -84,7 +96,7 @@ func (p page) gate(ctx context.Context) (place, error) {
 	if head == nil {
 		return branch, nil
 	}
-	at := place{head.ProjectID, head.ID, head.SHA, head.Ref}
+	at := place{project: head.ProjectID, pipeline: head.ID, sha: head.SHA, ref: head.Ref}
 	current, err := p.isOfHead(ctx, at, p.pr)
 	if current {
 		return at, nil
@@ -134,6 +146,13 @@ func (p page) post(ctx context.Context, at place, job *gl.CommitStatus, status c
 		status.URL = ""
 	}
 	word := p.word(status.State)
+	if word == gl.Success {
+		if skipped, err := p.isOtherwiseSkipped(ctx, at); err != nil {
+			return err
+		} else if skipped {
+			word = gl.Skipped
+		}
+	}
 	steps := []gl.BuildStateValue{word}
 	switch from := gl.BuildStateValue(job.Status); {
 	case from == word && (unfinished(job) || job.Description == status.Title && job.TargetURL == status.URL),

@@ -67,8 +67,8 @@ func (p *Platform) Parse(header http.Header, body []byte) (scm.Event, error) {
 			return event, nil
 		}
 		event.Effect, event.Ref.Number = scm.Commanded, in.MergeRequest.IID
-	// A pipeline that lacked Certus's job could succeed, and let a FAILED change merge.
-	case name == "Pipeline Hook" && string(o.Source) != `"external"` && slices.Contains([]string{"pending", "running", "success"}, o.Status):
+	// A pipeline that lacked Certus's job could succeed or be skipped, and let a FAILED change merge.
+	case name == "Pipeline Hook" && string(o.Source) != `"external"` && slices.Contains([]string{"pending", "running", "success", "skipped"}, o.Status):
 		event.Effect, event.Head = scm.Republish, o.SHA
 		if source := strings.Trim(string(o.Source), `"`); source == fromWeb || source == fromRequest {
 			event.Pipeline = o.ID

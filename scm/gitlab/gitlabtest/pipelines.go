@@ -42,7 +42,7 @@ func (p *pipeline) job(name string) *job {
 // status follows from the jobs alone once there is one, whatever it was before.
 func (p *pipeline) status() string {
 	only := func(states ...string) bool {
-		return !slices.ContainsFunc(p.jobs, func(j *job) bool { return !slices.Contains(states, j.state) })
+		return !slices.ContainsFunc(p.jobs, func(j *job) bool { return j.state != "manual" && !slices.Contains(states, j.state) })
 	}
 	switch {
 	case len(p.jobs) == 0:
@@ -78,8 +78,10 @@ type Pipeline struct {
 	Ref string
 	// Source defaults to merge_request_event, or for a branch to push.
 	Source string
-	// Status defaults to pending. One that has ended has no jobs.
+	// Status is that of one that ended with no jobs. Any other has the job build.
 	Status, YAMLErrors string
+	// Build is that job's state, and defaults to pending. A manual one may be left unplayed.
+	Build string
 	// Unlinked keeps it from being the head pipeline until it has a job, as a slow background task does.
 	Unlinked bool
 }
@@ -96,7 +98,10 @@ func (f *Forge) Start(number int, want Pipeline) scmtest.Webhook {
 	pull := f.Pulls[number-1]
 	p := &pipeline{
 		id: f.NextID(), project: projectID, sha: pull.Head(), head: pull.Head(), ref: pull.Branch,
-		source: cmp.Or(want.Source, "push"), own: cmp.Or(want.Status, "pending"), yamlErrors: want.YAMLErrors, unlinked: want.Unlinked,
+		source: cmp.Or(want.Source, "push"), own: want.Status, yamlErrors: want.YAMLErrors, unlinked: want.Unlinked,
+	}
+	if want.Status == "" {
+		p.jobs = []*job{{id: f.NextID(), name: "build", state: cmp.Or(want.Build, "pending")}}
 	}
 	if want.Ref != "" {
 		p.ref, p.source = fmt.Sprintf("refs/merge-requests/%d/%s", number, want.Ref), "merge_request_event"
@@ -106,6 +111,13 @@ func (f *Forge) Start(number int, want Pipeline) scmtest.Webhook {
 	}
 	f.pipelines = append(f.pipelines, p)
 	return f.pipelineHook(p, number)
+}
+
+// EndBuild has the head pipeline's own job succeed.
+func (f *Forge) EndBuild(number int) {
+	f.Lock()
+	defer f.Unlock()
+	f.gating(f.Pulls[number-1], f.Pulls[number-1].Head()).job("build").state = "success"
 }
 
 // PipelineChanged is the event that each change of the head pipeline's state sends.
@@ -137,13 +149,13 @@ func (f *Forge) HeadPipeline(number int) (status string, jobs []string) {
 	return p.status(), jobs
 }
 
-// Unfinished counts the jobs, in any pipeline, that are pending or running.
+// Unfinished counts the posted jobs, in any pipeline, that are pending or running.
 func (f *Forge) Unfinished() (n int) {
 	f.Lock()
 	defer f.Unlock()
 	for _, p := range f.pipelines {
 		for _, j := range p.jobs {
-			if j.unfinished() {
+			if j.name != "build" && j.unfinished() {
 				n++
 			}
 		}
@@ -210,7 +222,8 @@ func (f *Forge) listStatuses(c *call, project int, sha string) answer {
 		}
 		for _, j := range jobs {
 			if j.name == cmp.Or(query.Get("name"), j.name) {
-				list = append(list, object{"id": j.id, "name": j.name, "status": j.state, "description": j.description, "target_url": j.url, "pipeline_id": p.id})
+				list = append(list, object{"id": j.id, "name": j.name, "status": j.state, "description": j.description, "target_url": j.url, "pipeline_id": p.id,
+					"allow_failure": j.state == "manual"})
 			}
 		}
 	}
