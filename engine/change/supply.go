@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"syscall"
 
 	"certus/engine/record"
 )
@@ -47,6 +48,8 @@ type supplied struct {
 	whole      *Tree
 	gitFolders []gitFolder
 	unsupplied []record.Unsupplied
+	// diskFull is the first lack for which the host had no room.
+	diskFull error
 }
 
 // Whole returns the tree as a checkout has it: with the files of its submodules,
@@ -108,11 +111,14 @@ func NewSupplier(target *Tree, fetcher Fetcher) *Supplier {
 }
 
 // Supply gives each tree its submodules, LFS objects and .git, and returns what
-// any of them lacks. It fails only when ctx ends. No tree may be in use meanwhile.
+// any of them lacks. It fails only when ctx ends or the host's disk is full, since a
+// checkout that lacked something for that reason could end as BLOCKED. No tree may be in use meanwhile.
 func (s *Supplier) Supply(ctx context.Context, trees ...*Tree) ([]record.Unsupplied, error) {
 	var all []record.Unsupplied
 	for _, t := range trees {
-		s.supply(ctx, t)
+		if s.supply(ctx, t); t.diskFull != nil {
+			return nil, t.diskFull
+		}
 		for _, u := range t.unsupplied {
 			if !slices.Contains(all, u) {
 				all = append(all, u)
@@ -158,7 +164,7 @@ func (s *Supplier) supply(ctx context.Context, t *Tree) {
 		folders = append(folders, gitFolder{dir: dir, at: p.path, pins: p.tree.pins})
 	}
 	whole.paths = slices.Sorted(maps.Keys(whole.entries))
-	t.supplied = supplied{whole: whole, gitFolders: folders, unsupplied: c.unsupplied}
+	t.supplied = supplied{whole: whole, gitFolders: folders, unsupplied: c.unsupplied, diskFull: c.diskFull}
 }
 
 // learn notes every address that the target branch names, its submodules' too.
@@ -177,6 +183,7 @@ type checkout struct {
 	files      int
 	size       int64
 	unsupplied []record.Unsupplied
+	diskFull   error
 }
 
 // part is the repository itself, or a submodule.
@@ -201,6 +208,9 @@ func (c *checkout) admit(files int, size int64) error {
 }
 
 func (c *checkout) lack(name string, kind record.SupplyKind, why error) {
+	if c.diskFull == nil && (errors.Is(why, syscall.ENOSPC) || errors.Is(why, syscall.EDQUOT)) {
+		c.diskFull = fmt.Errorf("the host's disk is full, so %s cannot be supplied: %w", name, why)
+	}
 	if len(c.unsupplied) < maxUnsupplied {
 		c.unsupplied = append(c.unsupplied, record.Unsupplied{Path: name, Kind: kind, Why: fmt.Sprintf("%.400s", why)})
 	}

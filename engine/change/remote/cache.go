@@ -74,6 +74,10 @@ func (f *Fetcher) store(name string, fill func(temporary string) error) error {
 	defer os.RemoveAll(dir)
 	temporary := filepath.Join(dir, "new")
 	if err := fill(temporary); err != nil {
+		// Git's words are dropped, and there is room again once its folder is gone.
+		if (snapshot.Cache{Dir: dir}).Full() {
+			return fmt.Errorf("write under %s: %w", f.options.Cache, syscall.ENOSPC)
+		}
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {

@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,8 +25,8 @@ func (f *Fetcher) Commit(ctx context.Context, from change.Remote, commit string)
 		return "", err
 	}
 	for _, r := range routes {
-		if _, err := os.Stat(filepath.Join(r.shelf(), commit)); err == nil {
-			return filepath.Join(r.shelf(), commit), nil
+		if dir := filepath.Join(r.shelf(), commit); keepIfSound(ctx, dir, commit) {
+			return dir, nil
 		}
 	}
 	var first error
@@ -38,6 +39,20 @@ func (f *Fetcher) Commit(ctx context.Context, from change.Remote, commit string)
 		first = cmp.Or(first, r.explain(ctx, err))
 	}
 	return "", first
+}
+
+// keepIfSound reads all that a cached folder holds of the commit, and removes one that is damaged.
+func keepIfSound(ctx context.Context, dir, commit string) bool {
+	if _, err := os.Stat(dir); err != nil {
+		return false
+	}
+	// A git that was killed, or never started, has found nothing.
+	exit, failed := errors.AsType[*exec.ExitError](runGit(ctx, dir, "", "rev-list", "--objects", "--verify-objects", "--quiet", commit, "--"))
+	if failed && exit.Exited() {
+		_ = os.RemoveAll(dir) // reading what stays will name the damage
+		return false
+	}
+	return true
 }
 
 // fetchCommit makes dir a bare repository that holds the commit.

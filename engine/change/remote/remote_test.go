@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -112,6 +113,42 @@ func TestSubmodulesThatTheTargetNamesAreFetchedOnce(t *testing.T) {
 	s.run(target).lacks("words", "never for a fork").has("words/b", "")
 	if s.gotCredential("") {
 		t.Errorf("a fork sent the credential to %v", s.credited)
+	}
+}
+
+func TestWhatIsDamagedInTheCacheIsFetchedAgain(t *testing.T) {
+	s := newScene(t)
+	text := strings.Repeat(rand.Text(), 2)
+	s.pin("words", "../words.git", s.host("words", false).Commit(files{"a": text}))
+	s.shop.Commit(files{"a.csv": s.shop.upload(text)})
+	s.run("HEAD")
+	// A pack ends with its files, and then a checksum that reading passes over.
+	for glob, fromEnd := range map[string]int{"*/*/config": 30, "*/*/HEAD": 22, "*/*/objects/pack/*.pack": 30, "*/??/??/*": 30} {
+		found := must(filepath.Glob(filepath.Join(s.options.Cache, glob)))
+		if len(found) != 1 {
+			t.Fatalf("%s matches %v", glob, found)
+		}
+		data := must(os.ReadFile(found[0]))
+		clear(data[max(0, len(data)-fromEnd):][:8])
+		check(os.Chmod(found[0], 0o600))
+		check(os.WriteFile(found[0], data, 0o600))
+		s.run("HEAD").has("words/a", text).has("a.csv", text)
+	}
+}
+
+// fullDisk is a fetcher that has no room for any object.
+type fullDisk struct{ change.Fetcher }
+
+func (fullDisk) Objects(_ context.Context, _ change.Remote, wanted []change.Pointer) []change.Fetched {
+	return slices.Repeat([]change.Fetched{{Err: &os.PathError{Op: "write", Path: "new", Err: syscall.ENOSPC}}}, len(wanted))
+}
+
+func TestAFullDiskIsAnErrorAndNotALack(t *testing.T) {
+	s := newScene(t)
+	s.shop.Commit(files{"a.csv": s.shop.upload("1")})
+	head := must(s.shop.Open().Tree(t.Context(), "HEAD"))
+	if lacks, err := change.NewSupplier(head, fullDisk{}).Supply(t.Context(), head); err == nil || !strings.Contains(err.Error(), "disk is full, so a.csv") {
+		t.Errorf("got %v, %v", lacks, err)
 	}
 }
 
