@@ -67,7 +67,6 @@ func (e *Engine) Store() *ledger.Folder { return e.store }
 // Collect destroys what killed processes left, and shrinks the cache to limit bytes.
 func (e *Engine) Collect(limit int64) (snapshot.Collection, error) {
 	scratch.Sweep()
-	e.forgetHistories()
 	return e.provider.Collect(limit)
 }
 

@@ -20,6 +20,7 @@ import (
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/sandboxtest"
+	"certus/sandbox/snapshot"
 )
 
 // ColdCost is what ordinary CI takes. Steps is the plan or suite alone.
@@ -107,6 +108,6 @@ func guestsCPU() (used time.Duration) {
 
 // Histories lists the files in which the engine keeps what it knows of suites.
 func (e *Engine) Histories() []string {
-	names, _ := filepath.Glob(filepath.Join(e.cache, historyFolder, "*.json"))
+	names, _ := filepath.Glob(filepath.Join(e.cache, string(snapshot.Suites), "*.json"))
 	return names
 }

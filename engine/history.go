@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"certus/config"
 	"certus/engine/oracle/tests"
@@ -16,15 +15,10 @@ import (
 	"certus/sandbox/snapshot"
 )
 
-// Histories lie in the cache: losing one costs time, and changes no verdict.
-const (
-	historyFolder = "suites"
-	historyLife   = 30 * 24 * time.Hour
-)
-
+// historyFile lies in the cache: losing it costs time, and changes no verdict.
 func (p *proof) historyFile(s config.Suite) string {
 	digest := snapshot.Digest([]any{p.req.trustDomain(), s.Runner, s.Dir, s.Run, s.Match, s.Env})
-	return filepath.Join(p.cache, historyFolder, strings.TrimPrefix(digest, "sha256:")+".json")
+	return snapshot.Cache{Dir: p.cache}.Note(snapshot.Suites, strings.TrimPrefix(digest, "sha256:")+".json")
 }
 
 // recall returns what earlier runs showed of each suite, by its step.
@@ -70,14 +64,4 @@ func writeHistory(name string, h reach.History) error {
 		return err
 	}
 	return os.Rename(f.Name(), name)
-}
-
-// forgetHistories removes those that no run has added to for long.
-func (e *Engine) forgetHistories() {
-	names, _ := filepath.Glob(filepath.Join(e.cache, historyFolder, "*"))
-	for _, name := range names {
-		if info, err := os.Stat(name); err == nil && time.Since(info.ModTime()) > historyLife {
-			_ = os.Remove(name)
-		}
-	}
 }

@@ -95,6 +95,33 @@ func TestCollectTakesTheOldestThatIsFree(t *testing.T) {
 	}
 }
 
+func TestRoomIsMadeFromTheOldestAndNoFurther(t *testing.T) {
+	c := Cache{t.TempDir()}
+	for _, key := range []string{"a", "b", "c"} {
+		get(t, c, key).Release()
+	}
+	if done, err := c.collect(1<<30, 3<<19); err != nil || done.Removed != 2 {
+		t.Errorf("%+v, %v", done, err)
+	}
+}
+
+func TestCollectForgetsNotesThatNobodyAsksFor(t *testing.T) {
+	c, longAgo := Cache{t.TempDir()}, time.Now().Add(-noteLife-time.Hour)
+	for _, topic := range []Topic{References, Suites} {
+		forgotten, used := c.Note(topic, "forgotten"), c.Note(topic, "used")
+		for _, file := range []string{forgotten, used} {
+			if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, nil, 0o600), os.Chtimes(file, longAgo, longAgo)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		c.Note(topic, "used")
+		_, err := c.Collect(1 << 30)
+		if left, _ := os.ReadDir(filepath.Dir(used)); err != nil || len(left) != 1 || left[0].Name() != "used" {
+			t.Errorf("%s holds %v, %v", topic, left, err)
+		}
+	}
+}
+
 func TestCollectReachesTheCompilersCacheOnceItIsFree(t *testing.T) {
 	c := Cache{t.TempDir()}
 	compiler, err := c.Compiler(t.Context())

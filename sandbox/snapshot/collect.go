@@ -21,8 +21,17 @@ type Collection struct {
 }
 
 // Collect removes abandoned builds, and the least recently used tiers until the
-// rest fit in limit. Tiers in use stay, whatever their size.
+// rest fit in limit and a disk that was full has room. Tiers in use stay, whatever their size.
 func (c Cache) Collect(limit int64) (Collection, error) {
+	if c.Full() {
+		return c.collect(limit, roomWanted-c.free())
+	}
+	return c.collect(limit, 0)
+}
+
+// collect goes on past the limit until it has freed what is wanted.
+func (c Cache) collect(limit, wanted int64) (Collection, error) {
+	c.forgetNotes()
 	type tier struct {
 		dir  string
 		size int64
@@ -47,7 +56,7 @@ func (c Cache) Collect(limit int64) (Collection, error) {
 	slices.SortFunc(tiers, func(a, b tier) int { return a.used.Compare(b.used) })
 	for _, t := range tiers {
 		final, partial := strings.CutSuffix(t.dir, partialSuffix)
-		if !partial && result.Kept <= limit {
+		if !partial && result.Kept <= limit && result.Freed >= wanted {
 			continue
 		}
 		hold, err := TryLock(final + ".hold")

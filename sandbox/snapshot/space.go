@@ -29,8 +29,5 @@ func (c Cache) free() int64 {
 // Full reports whether the cache's disk has no room left.
 func (c Cache) Full() bool { return c.free() < fullBelow }
 
-// RoomyLimit is the size to collect down to, for the disk to have room for a run.
-func (c Cache) RoomyLimit() int64 {
-	held, _ := c.Collect(math.MaxInt64) // The caller's own collection meets any error again.
-	return max(held.Kept-max(roomWanted-c.free(), 0), 0)
-}
+// MakeRoom collects until the disk has room for a run, or nothing more can go.
+func (c Cache) MakeRoom() (Collection, error) { return c.collect(math.MaxInt64, roomWanted-c.free()) }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+
+	"certus/sandbox/libvirt"
 )
 
 // HostError is trouble that is known to be the host's: a full disk, or a damaged
@@ -35,9 +37,10 @@ func (w *World) CheckDisk() error {
 // makeRoom collects while the world still holds the tiers that its next try needs.
 func (w *World) makeRoom(cause error) error {
 	cache := w.provider.cache
-	_, err := w.provider.Collect(cache.RoomyLimit())
+	reapErr := libvirt.Reap(cache.Dir)
+	_, err := cache.MakeRoom()
 	return &HostError{errors.Join(
-		fmt.Errorf("the host's disk is full, and its operator must make room under %s (CERTUS_CACHE) or %s: %w", cache.Dir, os.TempDir(), cause), err)}
+		fmt.Errorf("the host's disk is full, and its operator must make room under %s (CERTUS_CACHE) or %s: %w", cache.Dir, os.TempDir(), cause), reapErr, err)}
 }
 
 func (w *World) auditTiers() (first error) {

@@ -91,9 +91,6 @@ func (p *Provider) Agent() (string, error) {
 // bytes, or further if its disk is full.
 func (p *Provider) Collect(limit int64) (snapshot.Collection, error) {
 	reapErr := libvirt.Reap(p.cache.Dir)
-	if p.cache.Full() {
-		limit = min(limit, p.cache.RoomyLimit())
-	}
 	collection, err := p.cache.Collect(limit)
 	return collection, errors.Join(reapErr, err)
 }
