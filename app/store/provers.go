@@ -3,6 +3,7 @@ package store
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -34,11 +35,12 @@ func (tx *Tx) Offer(worker string, lease time.Duration) {
 
 // leftToOthers lists the queued runs that this worker has failed, and another that is there has not.
 func (tx *Tx) leftToOthers(worker string) (ids []string) {
+	provers := sync.OnceValue(func() []string { return slices.Collect(maps.Keys(tx.provers())) })
 	for _, run := range decoded[Run](tx, `SELECT data FROM runs WHERE state = 'queued' AND data LIKE '%"faults":%'`) {
 		untried := func(name string) bool {
 			return !slices.ContainsFunc(run.Faults, func(f Fault) bool { return f.Worker == name })
 		}
-		if !untried(worker) && slices.ContainsFunc(slices.Collect(maps.Keys(tx.provers())), untried) {
+		if !untried(worker) && slices.ContainsFunc(provers(), untried) {
 			ids = append(ids, run.ID)
 		}
 	}

@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -57,7 +56,7 @@ func (a *Assessor) whyNot(o record.Oracle) string {
 		return ""
 	case a.options.Guests == nil:
 		return "needs a guest"
-	case !slices.ContainsFunc(a.options.Signers, func(key []byte) bool { return o.Signature != nil && bytes.Equal(key, o.Signature.Key) }):
+	case !record.SignedByOneOf(o.Signature, a.options.Signers):
 		return "is signed by a key that you do not trust"
 	}
 	return ""

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 
 	"certus/config"
 )
@@ -50,6 +52,11 @@ const (
 type Signature struct {
 	Key   []byte `json:"key"`
 	Value []byte `json:"value"`
+}
+
+// SignedByOneOf reports whether there is a signature, and it names one of the keys.
+func SignedByOneOf[Key ~[]byte](s *Signature, keys []Key) bool {
+	return s != nil && slices.ContainsFunc(keys, func(key Key) bool { return bytes.Equal(key, s.Key) })
 }
 
 // BundleMessage is what is signed for a native checker with this digest. Its

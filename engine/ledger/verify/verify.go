@@ -3,7 +3,6 @@
 package verify
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -94,11 +93,8 @@ func Check(ctx context.Context, stored *ledger.Stored, trust Trust, oracles Orac
 // checkBundles holds a native checker to the same keys as a verdict.
 func checkBundles(run *record.Run, trusted []ledger.PublicKey) error {
 	for i, e := range run.Entries {
-		if e.Oracle == nil || e.Oracle.Signature == nil {
-			continue
-		}
-		if key := ledger.PublicKey(e.Oracle.Signature.Key); !slices.ContainsFunc(trusted, func(k ledger.PublicKey) bool { return bytes.Equal(k, key) }) {
-			return fmt.Errorf("ledger entry %d: the native checker of %s is signed by the key %s, which is not trusted", i, e.Oracle.Obligation, key.ID())
+		if o := e.Oracle; o != nil && o.Signature != nil && !record.SignedByOneOf(o.Signature, trusted) {
+			return fmt.Errorf("ledger entry %d: the native checker of %s is signed by the key %s, which is not trusted", i, o.Obligation, ledger.PublicKey(o.Signature.Key).ID())
 		}
 	}
 	return nil
