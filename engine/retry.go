@@ -50,7 +50,7 @@ func (p *proof) blameHost(err error) error {
 	if err != nil || IsLastTry(len(p.req.Faults)) {
 		return err
 	}
-	failure := suspectFailure(p.broker.Run())
+	failure := suspectFailure(p.broker.Run(), p.req.HandBack && len(p.req.Faults) == 0)
 	if failure == nil {
 		return nil
 	}
@@ -62,16 +62,30 @@ func (p *proof) blameHost(err error) error {
 
 // suspectFailure finds a failure that the host may have caused, in a run that drove
 // nothing. Once there is evidence it stands: to try until it improves would hide a flake.
-func suspectFailure(run *record.Run) *lifecycle.BootFailure {
+//
+// A lapse of the host's network, or a stall, looks like the repository's own failure.
+// A server gives those one more try. Someone at a terminal would sooner hear at once.
+func suspectFailure(run *record.Run, lapses bool) *lifecycle.BootFailure {
 	if slices.ContainsFunc(run.Trials, (*record.Trial).Driven) {
 		return nil
 	}
 	for _, e := range run.Entries {
-		if e.BootFailure != nil && e.BootFailure.Reason.MayBeHosts() {
-			return e.BootFailure
+		if f := e.BootFailure; f != nil && (f.Reason.MayBeHosts() || lapses && mayBeLapse(f)) {
+			return f
 		}
 	}
 	return nil
+}
+
+func mayBeLapse(f *lifecycle.BootFailure) bool {
+	switch f.Reason {
+	case lifecycle.SetupFailed, lifecycle.DatastoreFailed:
+		return true
+	case lifecycle.BuildFailed, lifecycle.ReadinessTimeout:
+		return f.Side == lifecycle.Base // On HEAD alone, the change is the likelier cause.
+	default:
+		return false
+	}
 }
 
 func (p *proof) noteFaults() {

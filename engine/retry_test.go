@@ -40,14 +40,21 @@ func TestWhatIsTriedAgain(t *testing.T) {
 		base, head Reason
 		err        error
 		handBack   bool
+		faults     []string
 		tries      int
 		verdict    bool
 	}{
-		"a lost guest":                      {head: GuestLost, tries: engine.MaxTries, verdict: true},
-		"a lost BASE beside a broken HEAD":  {base: GuestLost, head: CrashLoop, tries: engine.MaxTries, verdict: true},
-		"not the repository's own commands": {head: ReadinessTimeout, tries: 1, verdict: true},
-		"a full disk, which never blocks":   {err: full, tries: engine.MaxTries},
-		"not here, if it is handed back":    {head: GuestLost, handBack: true, tries: 1},
+		"a lost guest":                              {head: GuestLost, tries: engine.MaxTries, verdict: true},
+		"a lost BASE beside a broken HEAD":          {base: GuestLost, head: CrashLoop, tries: engine.MaxTries, verdict: true},
+		"not the repository's own commands":         {head: ReadinessTimeout, tries: 1, verdict: true},
+		"a full disk, which never blocks":           {err: full, tries: engine.MaxTries},
+		"not here, if it is handed back":            {head: GuestLost, handBack: true, tries: 1},
+		"a server's setup, which needs the network": {head: SetupFailed, handBack: true, tries: 1},
+		"a server's slow BASE":                      {base: ReadinessTimeout, head: ReadinessTimeout, handBack: true, tries: 1},
+		"a server's build of BASE":                  {base: BuildFailed, handBack: true, tries: 1},
+		"but only once":                             {head: SetupFailed, handBack: true, faults: []string{"setup_failed"}, tries: 1, verdict: true},
+		"not a server's slow HEAD":                  {head: ReadinessTimeout, handBack: true, tries: 1, verdict: true},
+		"not setup at a terminal":                   {head: SetupFailed, tries: 1, verdict: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tries := 0
@@ -55,19 +62,20 @@ func TestWhatIsTriedAgain(t *testing.T) {
 				tries++
 				return stageFunc(func(trial engine.Trial) error {
 					for side, reason := range map[Side]Reason{Base: c.base, Head: c.head} {
-						if reason != "" {
-							s.Broker.Append(record.Entry{Scope: record.Scope{Trial: trial.Number, Side: side}, Event: Event{BootFailure: Blocked(reason, 0, "it stopped")}})
+						if failure := Blocked(reason, 0, "it stopped"); reason != "" {
+							failure.Side = side
+							s.Broker.Append(record.Entry{Scope: record.Scope{Trial: trial.Number, Side: side}, Event: Event{BootFailure: failure}})
 						}
 					}
 					return c.err
 				})
 			}}))
-			r, err := e.Prove(t.Context(), scenario{env: python, req: engine.Request{HandBack: c.handBack}}.request(t))
+			r, err := e.Prove(t.Context(), scenario{env: python, req: engine.Request{HandBack: c.handBack, Faults: c.faults}}.request(t))
 			_, fault := errors.AsType[*engine.HostFault](err)
 			if tries != c.tries || fault == c.verdict || (len(must(e.Store().List())) == 1) != c.verdict {
 				t.Fatalf("%d tries ended in %v", tries, err)
 			}
-			if c.verdict && (r.Verdict.Status != record.Blocked || len(earlierTries(r)) != tries-1) {
+			if c.verdict && (r.Verdict.Status != record.Blocked || len(earlierTries(r)) != len(c.faults)+tries-1) {
 				t.Errorf("%s after %q", r.Verdict.Status, earlierTries(r))
 			}
 		})
