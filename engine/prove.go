@@ -73,6 +73,9 @@ func (e *Engine) attempt(ctx context.Context, req Request) (*Result, error) {
 	if run := p.broker.Run(); verdict.ClaimsNothing(run) {
 		p.broker.Append(record.Entry{Claim: new(p.planInput().Unclaimed(ctx, run.Claims))})
 	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err() // That claim may be made of source that was not read.
+	}
 	p.remark(change.Warnings(p.diff.Unsupplied))
 	p.remark(reviewed)
 	p.remark(tests.Findings(p.broker.Run(), p.broker))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"certus/engine/lang/capped"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/world"
@@ -30,13 +31,25 @@ func (f *HostFault) Unwrap() error { return f.Err }
 // On the last try that is a verdict, unless the fault is known to be the host's.
 func (e *Engine) Prove(ctx context.Context, req Request) (*Result, error) {
 	for {
-		result, err := e.attempt(ctx, req)
+		result, err := e.watchedAttempt(ctx, req)
 		fault, spoiled := errors.AsType[*HostFault](err)
 		if !spoiled || req.HandBack || IsLastTry(len(req.Faults)) {
 			return result, err
 		}
 		req.Faults = append(slices.Clip(req.Faults), fault.Error())
 	}
+}
+
+// watchedAttempt ends a try at which the host could not parse. Source that was not
+// read would otherwise be judged as source that cannot be.
+func (e *Engine) watchedAttempt(ctx context.Context, req Request) (*Result, error) {
+	ctx, spoil := context.WithCancelCause(ctx)
+	defer spoil(nil)
+	result, err := e.attempt(capped.OnFault(ctx, func(err error) { spoil(&HostFault{err}) }), req)
+	if fault, spoiled := errors.AsType[*HostFault](context.Cause(ctx)); spoiled && err != nil {
+		return nil, fault
+	}
+	return result, err
 }
 
 // IsLastTry reports whether the try that follows so many faults is a run's last.

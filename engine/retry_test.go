@@ -14,6 +14,7 @@ import (
 
 	"certus/engine"
 	"certus/engine/enginetest"
+	"certus/engine/lang/capped"
 	"certus/engine/record"
 	"certus/sandbox/libvirt"
 	. "certus/sandbox/lifecycle"
@@ -79,6 +80,33 @@ func TestWhatIsTriedAgain(t *testing.T) {
 				t.Errorf("%s after %q", r.Verdict.Status, earlierTries(r))
 			}
 		})
+	}
+}
+
+// doomedWork has its child killed, as one is when the host is short of memory.
+var doomedWork = &capped.Work{Name: "doomed parser"}
+
+func init() {
+	doomedWork.Serve(func([]byte) []byte {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		return nil
+	})
+}
+
+type parsingStage struct{ tries *int }
+
+func (s parsingStage) Perform(ctx context.Context, _ engine.Trial) error {
+	*s.tries++
+	doomedWork.Do(ctx, nil, time.Second)
+	return nil
+}
+
+func TestSourceThatTheHostCouldNotParseIsNotJudged(t *testing.T) {
+	tries := 0
+	e := must(engine.New(engine.Options{Data: t.TempDir(), Cache: t.TempDir(), Stage: func(engine.Setting) engine.Stage { return parsingStage{&tries} }}))
+	_, err := e.Prove(t.Context(), scenario{env: python}.request(t))
+	if !errors.As(err, new(*engine.HostFault)) || !strings.Contains(err.Error(), "doomed parser") || tries != engine.MaxTries || len(must(e.Store().List())) > 0 {
+		t.Errorf("%d tries ended in %v", tries, err)
 	}
 }
 

@@ -29,11 +29,12 @@ func TestDenseFilesAreRefusedOrTakenCheaply(t *testing.T) {
 		head files
 		want string
 	}{
-		"short lines of source":           {files{"a.py": letters}, `"a.py" is too large: it has 20971520 lines`},
-		"short lines of data":             {files{"a.txt": letters, "b.py": "b\n"}, "a.txt: binary true\nb.py: binary false\n1 nodes"},
-		"long arrays":                     {files{"a.js": array, "b.js": array + "b", "c.ts": array + "c", "d.py": array + "d"}, "7 nodes"},
-		"text that is read over and over": {files{"a.js": strings.Repeat("<a (/[`", 30_000)}, "1 nodes"},
-		"many files":                      {many, "have over 16000000 tokens"},
+		"short lines of source":               {files{"a.py": letters}, `"a.py" is too large: it has 20971520 lines`},
+		"short lines of data":                 {files{"a.txt": letters, "b.py": "b\n"}, "a.txt: binary true\nb.py: binary false\n1 nodes"},
+		"long arrays":                         {files{"a.js": array, "b.js": array + "b", "c.ts": array + "c", "d.py": array + "d"}, "7 nodes"},
+		"text that is read over and over":     {files{"a.js": strings.Repeat("<a (/[`", 30_000)}, "1 nodes"},
+		"text that the parser never finishes": {files{"a.ts": strings.Repeat("a<b,", 30_000)}, "1 nodes"},
+		"many files":                          {many, "have over 16000000 tokens"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

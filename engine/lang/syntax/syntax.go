@@ -1,13 +1,7 @@
 // Package syntax is the one wrapper around tree-sitter.
 package syntax
 
-import (
-	"context"
-	"slices"
-	"unsafe"
-
-	sitter "github.com/tree-sitter/go-tree-sitter"
-)
+import "slices"
 
 // MaxNesting bounds the recursion over a syntax tree.
 const MaxNesting = 2000
@@ -38,63 +32,6 @@ type Node struct {
 	// Broken says that a syntax error is in it. The error itself may be of kind ERROR.
 	Broken   bool
 	Children []*Node
-}
-
-// Parse returns nil for text that it cannot make a tree of, or only at great cost.
-func Parse(ctx context.Context, grammar unsafe.Pointer, text []byte) *Node {
-	if len(text) > MaxTokens && Tokens(text) > MaxTokens {
-		return nil
-	}
-	parser := sitter.NewParser()
-	defer parser.Close()
-	if err := parser.SetLanguage(sitter.NewLanguage(grammar)); err != nil {
-		return nil
-	}
-	const chunk = 16 << 10 // the binding copies whatever it is handed, on every call
-	// Some malformed text is read again from each token to its end, and every copy is kept.
-	const maxReads = 5000
-	reads := 0
-	read := func(offset int, _ sitter.Point) []byte {
-		if reads++; reads > maxReads || ctx.Err() != nil {
-			return nil
-		}
-		return text[min(offset, len(text)):min(offset+chunk, len(text))]
-	}
-	tree := parser.ParseWithOptions(read, nil, nil)
-	if tree == nil {
-		return nil
-	}
-	defer tree.Close()
-	if reads > maxReads {
-		return nil
-	}
-	cursor := tree.Walk()
-	defer cursor.Close()
-	return copyNode(cursor, string(text), 0)
-}
-
-func copyNode(cursor *sitter.TreeCursor, text string, depth int) *Node {
-	if depth > MaxNesting {
-		return nil
-	}
-	node := cursor.Node()
-	start, end := node.ByteRange()
-	n := &Node{
-		Kind: node.Kind(), Field: cursor.FieldName(), Text: text[start:end], Start: int(start),
-		Line: int32(node.StartPosition().Row) + 1, Named: node.IsNamed(), Broken: node.HasError(),
-	}
-	if !cursor.GotoFirstChild() {
-		return n
-	}
-	for more := true; more; more = cursor.GotoNextSibling() {
-		child := copyNode(cursor, text, depth+1)
-		if child == nil {
-			return nil
-		}
-		n.Children = append(n.Children, child)
-	}
-	cursor.GotoParent()
-	return n
 }
 
 // End is the offset after the node's last byte.
