@@ -48,13 +48,23 @@ type assignment struct {
 
 // Scripts implements lang.Caller.
 func (Language) Scripts(ctx context.Context, in call.Setting, files map[string][]byte) map[string]call.Script {
-	scripts, packages, modules := map[string]call.Script{}, map[string]*script{}, map[string][2]*checker{}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		module, _ := goModule(in.Head, name)
-		if modules[module][0] == nil {
-			modules[module] = [2]*checker{newChecker(in.Base, name), newChecker(in.Head, name)}
+	scripts := map[string]call.Script{}
+	if r := newReading(in.Base, in.Head, slices.Sorted(maps.Keys(files))); r.isAffordable(ctx) {
+		for _, s := range r.scripts(ctx) {
+			scripts[s.path] = s
 		}
-		s := &script{path: name, text: files[name], base: modules[module][0], head: modules[module][1], sites: map[*call.Call]site{}, assignments: map[*call.Code]assignment{}}
+	}
+	return scripts
+}
+
+func (r reading) scripts(ctx context.Context) (scripts []*script) {
+	packages, modules := map[string]*script{}, map[string][2]*checker{}
+	for _, name := range r.Tests {
+		module, _ := goModule(r.Head, name)
+		if modules[module][0] == nil {
+			modules[module] = [2]*checker{newChecker(r.Base, name), newChecker(r.Head, name)}
+		}
+		s := &script{path: name, text: r.Head[name], base: modules[module][0], head: modules[module][1], sites: map[*call.Call]site{}, assignments: map[*call.Code]assignment{}}
 		s.head.sources(path.Dir(name), true)
 		if s.file = s.head.parsed[name]; s.file == nil || ctx.Err() != nil {
 			continue
@@ -66,7 +76,7 @@ func (Language) Scripts(ctx context.Context, in call.Setting, files map[string][
 		}
 		s.pkg, s.info = packages[key].pkg, packages[key].info
 		s.read()
-		scripts[name] = s
+		scripts = append(scripts, s)
 	}
 	return scripts
 }
