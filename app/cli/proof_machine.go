@@ -140,15 +140,38 @@ func diagnoseTools() (checks []diagnosis) {
 		}
 		checks = append(checks, diagnose(tool, path, err, "apt-get install "+tools[tool]))
 	}
+	return append(checks, diagnoseKeyring(os.DirFS("/")), diagnoseNamespaces(os.Geteuid() == 0))
+}
+
+// diagnoseKeyring looks for what Debian always has, and Ubuntu may lack.
+func diagnoseKeyring(root fs.FS) diagnosis {
+	const name = "keyring"
+	keys, err := fs.ReadFile(root, "usr/share/keyrings/debian-archive-keyring.gpg")
+	if err != nil {
+		return diagnosis{name, "broken", "Debian's keys are not installed", "apt-get install debian-archive-keyring"}
+	}
+	trusted, _ := fs.Glob(root, "etc/apt/trusted.gpg.d/debian-archive-*")
+	if _, err := fs.Stat(root, "usr/bin/gpg"); err != nil && len(trusted) == 0 {
+		return diagnosis{name, "broken", "apt does not trust Debian's keys, and mmdebstrap finds them only with gpg", "apt-get install gpg"}
+	}
+	// A release is also signed with the key of the one before it.
+	if !bytes.Contains(keys, []byte("(12/bookworm)")) && !bytes.Contains(keys, []byte("(13/trixie)")) {
+		return diagnosis{name, "limited", "Debian's keys are too old for images of trixie and later", "install the debian-archive-keyring of Debian's current release"}
+	}
+	return diagnosis{Name: name, Status: "ok", Detail: "Debian's packages can be checked"}
+}
+
+func diagnoseNamespaces(root bool) diagnosis {
 	namespaces := []string{"--user", "--map-root-user", "--net", "true"}
-	if os.Geteuid() != 0 {
+	// The option tries the user's range of IDs too. Ubuntu 22.04's unshare does not have it.
+	if help, _ := exec.Command("unshare", "--help").Output(); !root && bytes.Contains(help, []byte("--map-auto")) {
 		namespaces = append([]string{"--map-auto"}, namespaces...)
 	}
 	said, err := exec.Command("unshare", namespaces...).CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(said))
 	}
-	return append(checks, diagnose("namespaces", "images can be built and oracles caged", err, namespaceRemedy(os.DirFS("/proc/sys"))))
+	return diagnose("namespaces", "images can be built and oracles caged", err, namespaceRemedy(os.DirFS("/proc/sys")))
 }
 
 // namespaceRemedy names the kernel's setting that withholds user namespaces, if one does.

@@ -38,3 +38,34 @@ func TestDoctorNamesWhatWithholdsNamespaces(t *testing.T) {
 		}
 	}
 }
+
+func TestDoctorAsksNoMoreOfUnshareThanItKnows(t *testing.T) {
+	for name, c := range map[string]struct{ script, want string }{
+		"an old one":                    {`case "$*" in *--map-auto*) echo "unrecognized option" >&2; exit 1;; esac`, "ok"},
+		"a new one, with no IDs to map": {`case "$*" in --help) echo " --map-auto";; *--map-auto*) exit 1;; esac`, "broken"},
+	} {
+		dir := t.TempDir()
+		t.Setenv("PATH", dir)
+		if err := os.WriteFile(filepath.Join(dir, "unshare"), []byte("#!/bin/sh\n"+c.script+"\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if d := diagnoseNamespaces(false); d.Status != c.want {
+			t.Errorf("%s: %+v", name, d)
+		}
+	}
+}
+
+func TestDoctorNamesWhatUbuntuLacksToCheckDebiansPackages(t *testing.T) {
+	const keyring, gpg, trusted = "usr/share/keyrings/debian-archive-keyring.gpg", "usr/bin/gpg", "etc/apt/trusted.gpg.d/debian-archive-bookworm-stable.asc"
+	old, recent := &fstest.MapFile{Data: []byte("Signing Key (11/bullseye)")}, &fstest.MapFile{Data: []byte("Signing Key (12/bookworm)")}
+	for want, root := range map[string]fstest.MapFS{
+		"ok: ": {keyring: recent, trusted: {}},
+		"broken: apt-get install debian-archive-keyring":                          {gpg: {}},
+		"broken: apt-get install gpg":                                             {keyring: recent},
+		"limited: install the debian-archive-keyring of Debian's current release": {keyring: old, gpg: {}},
+	} {
+		if d := diagnoseKeyring(root); d.Status+": "+d.Remedy != want {
+			t.Errorf("got %+v, want %s", d, want)
+		}
+	}
+}
