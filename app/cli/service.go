@@ -100,7 +100,7 @@ func newLog(term terminal, settings config.LogSettings) *slog.Logger {
 	return slog.New(slog.NewJSONHandler(term.err, options))
 }
 
-func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, error) {
+func serverGuests(settings *config.Server) world.Options {
 	guests := world.Options{
 		AllowEmulation: settings.Isolation.AllowEmulation,
 		Slowdown:       settings.Isolation.Slowdown,
@@ -110,6 +110,10 @@ func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, 
 	for host, r := range settings.Registries {
 		guests.Registries[host] = egress.Credential{Username: r.Username, Password: r.Password.Value, Token: r.Token.Value}
 	}
+	return guests
+}
+
+func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, error) {
 	oracles := oracle.Options{Cache: cache}
 	if settings.Model != nil {
 		var err error
@@ -117,5 +121,5 @@ func serverEngine(settings *config.Server, data, cache string) (*engine.Engine, 
 			return nil, err
 		}
 	}
-	return engine.New(engine.Options{Data: data, Cache: cache, Version: Version, Sandbox: guests, Assessor: oracle.New(oracles)})
+	return engine.New(engine.Options{Data: data, Cache: cache, Version: Version, Sandbox: serverGuests(settings), Assessor: oracle.New(oracles)})
 }

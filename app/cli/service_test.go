@@ -5,9 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"certus/app/store"
 	"certus/config"
+	"certus/sandbox/libvirt"
+	"certus/sandbox/world"
 	"certus/scm"
 )
 
@@ -47,6 +50,23 @@ func TestStatusSurvivesBackupAndRestore(t *testing.T) {
 	expectService(t, 0, `"disk \x1b[2J left"`, "status")
 	expectService(t, 0, `The token is refused for "gitlab:acme"`, "status")
 	expectService(t, 0, `"queued": 1`, "status", "--json")
+}
+
+func TestAServerStretchesItsTimeouts(t *testing.T) {
+	usual := 5 * time.Second
+	if libvirt.CheckKVM() == nil {
+		usual = time.Second
+	}
+	for setting, want := range map[string]time.Duration{"": usual, ", slowdown: 1": time.Second, ", slowdown: 30": 30 * time.Second} {
+		settings, err := config.ParseServer("server.yaml", []byte("public_url: https://example.com\ngithub: {}\nisolation: {allow_emulation: true"+setting+"}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		provider, err := world.NewProvider(t.TempDir(), serverGuests(settings))
+		if got := provider.Slowdown().Patience(time.Second); err != nil || got != want {
+			t.Errorf("with %q a second is %s, %v", setting, got, err)
+		}
+	}
 }
 
 func TestBashCompletion(t *testing.T) {

@@ -22,12 +22,12 @@ import (
 const smallDisk = 16 << 20
 
 // onSmallDisk is a launcher that mounts a small disk at dir, for its program alone.
-func onSmallDisk(dir string) []string {
+func onSmallDisk(dir string, size int) []string {
 	launcher := []string{"/usr/bin/unshare", "--mount"}
 	if os.Geteuid() != 0 {
 		launcher = append(launcher, "--map-current-user", "--keep-caps")
 	}
-	script := fmt.Sprintf(`mount -t tmpfs -o size=%d none "$0" && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`, smallDisk)
+	script := fmt.Sprintf(`mount -t tmpfs -o size=%d none "$0" && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`, size)
 	return append(launcher, "sh", "-c", script, dir)
 }
 
@@ -37,7 +37,7 @@ func TestAFullDiskIsNamedAndCorruptsNothing(t *testing.T) {
 	proveShop(t, t.TempDir(), shopRepo(t), "failed").wantExit(t, 2)
 	forge := githubtest.New(t)
 	in := install(t, forge, "policy: {repeats: 2, mutants: {max: 0}}\nworker: {lost_after: 10s}")
-	in.launcher = onSmallDisk(in.data)
+	in.launcher = onSmallDisk(in.data, smallDisk)
 	in.start()
 	in.data = fmt.Sprintf("/proc/%d/root%s", in.server.Process.Pid, in.data)
 
@@ -77,7 +77,7 @@ func TestAFullCacheIsTrimmedAndThenNamed(t *testing.T) {
 	// What is not Certus's leaves too little room, even without the old tier.
 	fill := `cd "$CERTUS_CACHE" && mkdir -p tiers/world-old && head -c 12M /dev/zero >filler && head -c 1M /dev/zero >tiers/world-old/disk
 "$@"; code=$?; ls tiers; exit $code`
-	run.Args = slices.Concat(onSmallDisk(cache), []string{"sh", "-c", fill, "sh"}, run.Args)
+	run.Args = slices.Concat(onSmallDisk(cache, smallDisk), []string{"sh", "-c", fill, "sh"}, run.Args)
 	run.Path, run.Env = run.Args[0], append(run.Env, "CERTUS_CACHE="+cache)
 	run.wantExit(t, 1)
 	if said := run.stderr.String(); !strings.Contains(said, "must make room under "+cache) || strings.Contains(said, "env.yaml") {

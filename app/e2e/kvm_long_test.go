@@ -5,19 +5,15 @@ package e2e_test
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"certus/app/store/storetest"
-	"certus/engine/change/changetest"
 	"certus/engine/enginetest"
-	"certus/engine/ledger"
 	"certus/engine/record"
 	"certus/sandbox/image"
 	"certus/sandbox/lifecycle"
@@ -33,31 +29,10 @@ const kvmModules = "irqbypass kvm ccp kvm-amd virtio_ring virtio virtio_pci_lega
 func TestAProofUnderKVM(t *testing.T) {
 	sandboxtest.Options(t)
 	parts := kvmHostParts(t)
-	job, data, repo := t.TempDir(), t.TempDir(), changetest.New(t)
-	repo.Commit(changetest.Files{
-		".certus/env.yaml":    "image: {debian: bookworm}\nresources: {memory: 256MiB}\n",
-		".certus/policy.yaml": "repeats: 1\n" + enginetest.NoMutants + enginetest.NoSearch, "greeting.txt": "old",
-	})
-	repo.Git("checkout", "-q", "-b", "topic")
-	repo.Commit(changetest.Files{"greeting.txt": "new", ".certus/claims/greeting.yaml": `claim: The greeting is new
-plan: [{id: read, exec: {run: cat greeting.txt}}]
-obligations: [{id: new, expect: [{observe: read.stdout, equals: new}]}]
-`})
-
+	job, repo := t.TempDir(), greetingRepo(t, "exec: {run: cat greeting.txt}")
 	// That machine has no network, so a proof here fetches its guests' kernel and image.
-	here := invoke(t, data, "run", "--repo", repo.Dir, "--base", "main", "--allow-emulation", "--json")
-	here.wantExit(t, 0)
-	runs, err := ledger.Open(data)
-	storetest.Must(t, err)
-	stored, err := runs.Load(here.verdict(t).Run)
-	storetest.Must(t, err)
-	program := enginetest.Program(t)
-	shell(t, job, `mkdir -p bin cache/tiers && cp "$1" "$1-guest" bin && cp -a "$2" repo && echo 'isolation: kvm' >policy.yaml`, program, repo.Dir)
-	for _, tier := range stored.Run.Tiers {
-		if tier.Name != "world" {
-			shell(t, job, `cp -a "$1" cache/tiers`, fmt.Sprintf("%s/tiers/%s-%.32s", sandboxtest.Cache(t), tier.Name, strings.TrimPrefix(tier.Digest, "sha256:")))
-		}
-	}
+	shell(t, job, `mkdir -p bin cache/tiers && cp "$1" "$1-guest" bin && cp -a "$2" repo && echo 'isolation: kvm' >policy.yaml && shift 2 && cp -a "$@" cache/tiers`,
+		append([]string{enginetest.Program(t), repo}, fetchedTiers(t, repo, 0)...)...)
 
 	bootKVMHost(t, parts, job)
 	var v record.Verdict

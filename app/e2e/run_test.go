@@ -188,6 +188,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		".certus/policy.yaml:2": {"--repo", badPolicy.Dir, "--base", "main"},
 		"--base":                {"--repo", noMain.Dir},
 		"UNSET_KEY":             {"--repo", shop, "--base", "main", "--secret", "UNSET_KEY"},
+		"from 1 to 100":         {"--repo", shop, "--base", "main", "--slowdown", "101"},
 	} {
 		run := invoke(t, t.TempDir(), append([]string{"run"}, args...)...)
 		if run.wantExit(t, 1); !strings.Contains(run.stderr.String(), want) {
