@@ -3,6 +3,7 @@
 package server_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -18,11 +19,10 @@ import (
 	"certus/scm/scmtest"
 )
 
-// With the 32 kills among real guests in app/e2e, these make 200.
-const scriptedKills = 168
+var fleetKills = flag.Int("kills", 168, "how often a fleet is killed; app/e2e's trial with real guests makes it up to 200")
 
 func TestAFleetKilledAtRandomEndsEachCheckOnce(t *testing.T) {
-	postgres := storetest.NewPostgres(t)
+	postgres, scriptedKills := storetest.NewPostgres(t), *fleetKills
 	s := newSite(t, githubtest.New(t), fmt.Sprintf("database: %s\nartifacts: %s\nworker: {cpus: 4, lost_after: 2s}", postgres.NewDatabase(), storetest.NewBucket(t)))
 	const server, database = 0, 3
 	names, data := []string{"the server", "a worker", "a worker", "the database"}, []string{t.TempDir(), t.TempDir(), t.TempDir()}
@@ -49,7 +49,7 @@ func TestAFleetKilledAtRandomEndsEachCheckOnce(t *testing.T) {
 	}
 
 	scripts := []struct{ words, conclusion string }{{"works", "success"}, {"fails", "failure"}, {"host-fails-once", "success"}}
-	random, killed := rand.New(rand.NewPCG(20, scriptedKills)), map[string]int{}
+	random, killed := rand.New(rand.NewPCG(20, uint64(scriptedKills))), map[string]int{}
 	for i := range scriptedKills {
 		s.await("the fleet to keep up", func() bool { b, known := backlog(); return known && b.Deliveries+b.Queued+b.Running < 4 })
 		branch := fmt.Sprint("topic-", i)
