@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -50,6 +52,12 @@ func TestStatusSurvivesBackupAndRestore(t *testing.T) {
 	expectService(t, 0, `"disk \x1b[2J left"`, "status")
 	expectService(t, 0, `The token is refused for "gitlab:acme"`, "status")
 	expectService(t, 0, `"queued": 1`, "status", "--json")
+
+	t.Setenv("CERTUS_DATA", data)
+	if err := cmp.Or(os.MkdirAll(data+"/keys", 0o700), os.WriteFile(data+"/keys/signing.key", []byte("half a key"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	expectService(t, 1, "signing.key", "backup", backup)
 }
 
 func TestAServerStretchesItsTimeouts(t *testing.T) {
