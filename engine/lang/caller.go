@@ -16,6 +16,8 @@ type Caller interface {
 	Scripts(ctx context.Context, in call.Setting, files map[string][]byte) map[string]call.Script
 	// Functions lists those that other files can call.
 	Functions(ctx context.Context, source probe.Source) []call.Function
-	// Start returns a test file that makes some calls. It is only ever read by Scripts, never run.
+	// Start returns a test file that makes some calls.
 	Start(in call.Setting, s call.Start) (path string, text []byte)
+	// Extend returns a test file in which the objects that its tests make are given to some functions of a source.
+	Extend(ctx context.Context, in call.Setting, source, test string, functions []call.Function) []byte
 }

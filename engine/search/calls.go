@@ -42,8 +42,10 @@ type input struct {
 	difference.Pair
 }
 
+func (in *input) isAnswered() bool { return in.Base != nil && in.Head != nil }
+
 func (in *input) stopsOneTwin() bool {
-	return in.Base != nil && in.Head != nil && in.Base.Void != in.Head.Void && !in.target.isNoisy()
+	return in.isAnswered() && in.Base.Void != in.Head.Void && !in.target.isNoisy()
 }
 
 func (s *searcher) searchCalls(ctx context.Context) error {
@@ -156,7 +158,7 @@ func (t *target) note(p difference.Pair) {
 }
 
 // sow asks the tests' own inputs, to learn which calls reach the change. Those
-// that waited behind a call which ended its process are asked again.
+// that ran out of time, or waited behind a call which ended its process, are asked again.
 func (c *calls) sow(ctx context.Context, targets []*target) error {
 	var waiting []*input
 	for i := 0; i < maxSeeds; i++ {
@@ -173,13 +175,19 @@ func (c *calls) sow(ctx context.Context, targets []*target) error {
 		if err != nil {
 			return err
 		}
-		if tries == 0 && !slices.ContainsFunc(waiting, func(in *input) bool { return in.Base != nil && in.Head != nil }) {
+		answered, someDied := map[*target]bool{}, false
+		for _, in := range waiting {
+			if someDied = someDied || in.target.deaths > 0; in.isAnswered() {
+				answered[in.target] = true
+			}
+		}
+		if tries == 0 && len(answered) == 0 {
 			c.gaps = append(c.gaps, "the tests' calls could not be made on both twins"+colon(trouble(t)))
 		}
-		if !slices.ContainsFunc(waiting, func(in *input) bool { return in.target.deaths > 0 }) {
-			break
-		}
-		waiting = slices.DeleteFunc(waiting, func(in *input) bool { return in.target.deaths > 0 || in.Base != nil && in.Head != nil })
+		waiting = slices.DeleteFunc(waiting, func(in *input) bool {
+			wasCutShort := someDied || answered[in.target]
+			return in.isAnswered() || in.target.deaths > 0 || !wasCutShort
+		})
 	}
 	return nil
 }

@@ -32,7 +32,9 @@ const (
 
 // finds returns the inputs on which the twins differ, most telling first.
 func (c *calls) finds() []*input {
-	finds := slices.DeleteFunc(slices.Clone(c.inputs), func(in *input) bool { return !in.Differs() || in.target.isNoisy() })
+	finds := slices.DeleteFunc(slices.Clone(c.inputs), func(in *input) bool {
+		return !in.Differs() || in.target.isNoisy() || c.isNew && len(c.journal.Nodes(in.Head.Ran)) == 0
+	})
 	costs := map[*input]float64{}
 	for _, in := range finds {
 		costs[in] = c.cost(in)

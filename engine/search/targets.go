@@ -26,7 +26,7 @@ const (
 	maxFiles     = 12
 	maxSites     = 3000
 	maxTargets   = 400
-	maxSeeds     = 200
+	maxSeeds     = 1000
 )
 
 // target is a call that is searched, with the values that the tests give it.

@@ -11,8 +11,12 @@ import (
 	"certus/engine/lang/probe"
 )
 
-// maxUncalled bounds the functions that are called although no test calls them.
-const maxUncalled = 8
+const (
+	// maxUncalled bounds the functions that are called although no test calls them.
+	maxUncalled = 8
+	// maxExtended is how many test files lend their objects to a source's methods.
+	maxExtended = 3
+)
 
 // searchUncalled calls the public functions whose changed statements nothing has run.
 // Those statements hold the change anyway, so it adds only a test to offer, and is no evidence of agreement.
@@ -48,34 +52,29 @@ func (c *calls) start(ctx context.Context) (files []*testFile) {
 	left, taken := maxUncalled, map[string]bool{}
 	for _, suite := range c.suites() {
 		written, names := overlay{suite.Head, map[string][]byte{}}, map[string]bool{}
-		for _, source := range c.Diff.Sources {
-			_, within := lang.Within(suite.Suite.Dir, source.Path)
-			if source.Language != suite.language || !within || taken[source.Path] {
-				continue
-			}
-			start := call.Start{Source: source.Path}
-			for _, f := range suite.caller.Functions(ctx, source.Source) {
-				if left > 0 && c.isUncalled(source, f) {
-					start.Names, start.Calls, names[f.Name] = append(start.Names, f.Name), append(start.Calls, f.Calls...), true
-					left--
-				}
-			}
-			if len(start.Names) == 0 {
-				continue
-			}
-			if models := c.nearest(suite, []probe.Source{source.Source}); len(models) > 0 {
-				start.Path, taken[source.Path] = models[0], true
-				start.Text, _ = written.Read(start.Path) // It was read to be ranked.
-				name, text := suite.caller.Start(suite.Setting, start)
-				written.files[name] = text
-			}
-		}
 		if suite.Head = written; c.isNew {
 			suite.Base = written
 		}
+		for _, source := range c.Diff.Sources {
+			_, within := lang.Within(suite.Suite.Dir, source.Path)
+			if source.Language != suite.language || !within || taken[source.Path] || left == 0 {
+				continue
+			}
+			functions := c.uncalled(ctx, suite.caller, source)
+			if functions = functions[:min(len(functions), left)]; len(functions) == 0 {
+				continue
+			}
+			if models := c.nearest(suite, []probe.Source{source.Source}); len(models) > 0 {
+				suite.write(ctx, written, source.Path, models, functions)
+				left, taken[source.Path] = left-len(functions), true
+				for _, f := range functions {
+					names[f.Name] = true
+				}
+			}
+		}
 		for _, file := range suite.read(ctx, written.files) {
 			file.calls = slices.DeleteFunc(file.calls, func(made *call.Call) bool {
-				return made.Givens() != "" || !slices.ContainsFunc(call.Words(made.Code.Text), func(word string) bool { return names[word] })
+				return !slices.ContainsFunc(call.Words(made.Code.Text), func(word string) bool { return names[word] })
 			})
 			files = append(files, file)
 		}
@@ -83,9 +82,45 @@ func (c *calls) start(ctx context.Context) (files []*testFile) {
 	return files
 }
 
-// isUncalled reports whether the function is one that this search is to call.
-func (c *calls) isUncalled(source change.Source, f call.Function) bool {
-	isChanged := false
+// write puts calls of a source's functions in the test files nearest to it.
+func (s callerSuite) write(ctx context.Context, written overlay, source string, models []string, functions []call.Function) {
+	start, needy := call.Start{Source: source, Path: models[0]}, []call.Function{}
+	for _, f := range functions {
+		if f.From != nil {
+			needy = append(needy, f)
+		} else {
+			start.Names, start.Calls = append(start.Names, f.Name), append(start.Calls, f.Calls...)
+		}
+	}
+	for i, extended := 0, 0; len(needy) > 0 && i < len(models) && extended < maxExtended; i++ {
+		old, _ := written.Read(models[i]) // It was read to be ranked.
+		if text := s.caller.Extend(ctx, s.Setting, source, models[i], needy); len(text) > len(old) {
+			written.files[models[i]] = text
+			extended++
+		}
+	}
+	if len(start.Names) > 0 {
+		start.Text, _ = written.Read(start.Path) // It was read to be ranked.
+		name, text := s.caller.Start(s.Setting, start)
+		written.files[name] = text
+	}
+}
+
+// uncalled returns the functions of a source that this search is to call.
+func (c *calls) uncalled(ctx context.Context, caller lang.Caller, source change.Source) []call.Function {
+	before, _ := c.Diff.Base.Read(source.Path) // A new file has only new functions.
+	old := caller.Functions(ctx, probe.Source{Path: source.Path, Text: before})
+	return slices.DeleteFunc(caller.Functions(ctx, source.Source), func(f call.Function) bool {
+		// A function may have been imported, and a method's name may be another type's too.
+		isNew := !lang.ContainsWord(string(before), f.Name) ||
+			f.Owner != "" && !slices.ContainsFunc(old, func(o call.Function) bool { return o.Owner == f.Owner && o.Name == f.Name })
+		// Two versions may well differ over nonsense.
+		return !c.neverRan(source, f) || isNew != c.isNew || !isNew && f.Guessed
+	})
+}
+
+// neverRan reports whether a function has changed statements, of which none has run.
+func (c *calls) neverRan(source change.Source, f call.Function) (isChanged bool) {
 	for i, site := range source.Sites {
 		if node := source.FirstNode + i; f.Start <= site.Start && site.Start < f.End && !c.Diff.Nodes[node].AtLoad {
 			if c.ran[node] {
@@ -94,10 +129,7 @@ func (c *calls) isUncalled(source change.Source, f call.Function) bool {
 			isChanged = true
 		}
 	}
-	before, _ := c.Diff.Base.Read(source.Path) // A new file has only new functions.
-	isNew := !lang.ContainsWord(string(before), f.Name)
-	// Two versions may well differ over nonsense.
-	return isChanged && isNew == c.isNew && (isNew || !f.Guessed)
+	return isChanged
 }
 
 // overlay is a tree with some files added or replaced.

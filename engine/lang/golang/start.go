@@ -7,14 +7,18 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"certus/engine/lang"
 	"certus/engine/lang/call"
 	"certus/engine/lang/probe"
 )
 
-// Functions implements lang.Caller. It leaves out one that takes more than plain values.
+// Functions implements lang.Caller. It leaves out one that takes more than plain values and one type of its package.
 func (Language) Functions(_ context.Context, source probe.Source) (functions []call.Function) {
 	files := token.NewFileSet()
 	file, err := parser.ParseFile(files, "", source.Text, parser.SkipObjectResolution)
@@ -22,22 +26,37 @@ func (Language) Functions(_ context.Context, source probe.Source) (functions []c
 		return nil
 	}
 	for _, decl := range file.Decls {
-		d, ok := decl.(*ast.FuncDecl)
-		if !ok || d.Recv != nil || !d.Name.IsExported() {
-			continue
-		}
-		var arguments []call.Argument
-		for _, field := range d.Type.Params.List {
-			for range max(len(field.Names), 1) {
-				arguments = append(arguments, call.Argument{Value: exampleOf(types.ExprString(field.Type))})
+		if d, ok := decl.(*ast.FuncDecl); ok && d.Name.IsExported() {
+			if f := functionOf(d); !f.Guessed {
+				f.Start, f.End = files.Position(d.Pos()).Offset, files.Position(d.End()).Offset
+				functions = append(functions, f)
 			}
-		}
-		f := call.Function{Name: d.Name.Name, Start: files.Position(d.Pos()).Offset, End: files.Position(d.End()).Offset}
-		if f.CallWith(arguments); !f.Guessed {
-			functions = append(functions, f)
 		}
 	}
 	return functions
+}
+
+var ownType = regexp.MustCompile(`^\*?[A-Z]\w*$`)
+
+func functionOf(d *ast.FuncDecl) call.Function {
+	f := call.Function{Name: d.Name.Name}
+	if d.Recv.NumFields() > 0 {
+		f.Owner = strings.TrimPrefix(types.ExprString(d.Recv.List[0].Type), "*")
+		f.From = []string{f.Owner, "*" + f.Owner}
+	}
+	var arguments []call.Argument
+	for _, field := range d.Type.Params.List {
+		typ := types.ExprString(field.Type)
+		value := exampleOf(typ)
+		if ownType.MatchString(typ) && (f.From == nil || slices.Contains(f.From, typ)) {
+			value, f.From = call.Object, []string{typ}
+		}
+		for range max(len(field.Names), 1) {
+			arguments = append(arguments, call.Argument{Value: value})
+		}
+	}
+	f.CallWith(arguments)
+	return f
 }
 
 func exampleOf(typ string) string {
@@ -63,4 +82,52 @@ func (Language) Start(in call.Setting, s call.Start) (string, []byte) {
 	}
 	return strings.TrimSuffix(s.Source, ".go") + "_test.go",
 		fmt.Appendf(nil, "package %s\n\nfunc certusStart() {\n%s\n}\n", file.Name.Name, strings.Join(s.Calls, "\n"))
+}
+
+// Extend implements lang.Caller. Only a test in the source's folder is extended.
+func (l Language) Extend(ctx context.Context, in call.Setting, source, test string, functions []call.Function) []byte {
+	text, _ := in.Head.Read(test)
+	s, ok := l.Scripts(ctx, in, map[string][]byte{test: text})[test].(*script)
+	if !ok || path.Dir(source) != path.Dir(test) {
+		return text
+	}
+	var edits []lang.Edit
+	for n := range ast.Preorder(s.file) {
+		block, ok := n.(*ast.BlockStmt)
+		if !ok {
+			continue
+		}
+		for _, statement := range block.List {
+			if calls := s.callsAfter(statement, functions); calls != "" && len(edits) < call.MaxObjects {
+				edits = append(edits, lang.Edit{Start: s.offset(statement.End()), End: s.offset(statement.End()), Text: calls})
+			}
+		}
+	}
+	return lang.Apply(text, edits)
+}
+
+// callsAfter calls the functions that can take what a statement declares, or its first element.
+func (s *script) callsAfter(statement ast.Stmt, functions []call.Function) (calls string) {
+	declaration, ok := statement.(*ast.AssignStmt)
+	if !ok || declaration.Tok != token.DEFINE || len(namesOf(declaration.Lhs[0])) == 0 || s.info.TypeOf(declaration.Lhs[0]) == nil {
+		return ""
+	}
+	own, isOutside := strings.CutSuffix(s.pkg.Name(), "_test")
+	use := func(object string, t types.Type, exists string) {
+		spelt := types.TypeString(t, func(p *types.Package) string { return strings.TrimPrefix(p.Name(), own) })
+		if strings.HasPrefix(spelt, "*") {
+			exists += " && " + object + " != nil"
+		}
+		for _, f := range functions {
+			if slices.Contains(f.From, spelt) && (f.Owner != "" || !isOutside) {
+				calls += fmt.Sprintf("; if %s { %s }", exists, strings.Join(f.On(object), "; "))
+			}
+		}
+	}
+	name, t := namesOf(declaration.Lhs[0])[0], s.info.TypeOf(declaration.Lhs[0])
+	if list, ok := t.Underlying().(*types.Slice); ok {
+		use(name+"[0]", list.Elem(), "len("+name+") > 0")
+	}
+	use(name, t, "true")
+	return calls
 }

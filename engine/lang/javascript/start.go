@@ -33,13 +33,29 @@ func (Language) Functions(ctx context.Context, source probe.Source) (functions [
 		declared = cmp.Or(declared.Child("variable_declarator"), declared)
 		name, function := declared.In("name").Source(), cmp.Or(declared.In("value"), declared)
 		isExported := n.Kind == "export_statement" && n.Child("default") == nil || slices.Contains(assigned, name)
-		if isExported && isFunction(function) && !n.Broken && name != "" && name[0] != '_' {
+		if function.Kind == "class_declaration" && !n.Broken {
+			functions = append(functions, methodsOf(function)...)
+		} else if isExported && isFunction(function) && !n.Broken && name != "" && name[0] != '_' {
 			f := call.Function{Name: name, Start: n.Start, End: n.End()}
 			f.CallWith(required(function))
 			functions = append(functions, f)
 		}
 	}
 	return functions
+}
+
+var unplainMethod = regexp.MustCompile(`^(?:[_#*]|(?:static|private|protected|async|get|set|constructor)\b)`)
+
+func methodsOf(class *syntax.Node) (methods []call.Function) {
+	owner := class.In("name").Source()
+	for _, n := range class.In("body").Parts() {
+		if n.Kind == "method_definition" && n.In("name").Kind == "property_identifier" && !unplainMethod.MatchString(n.Text) {
+			f := call.Function{Name: n.In("name").Text, Owner: owner, From: []string{owner}, Start: n.Start, End: n.End()}
+			f.CallWith(required(n))
+			methods = append(methods, f)
+		}
+	}
+	return methods
 }
 
 // arguments gives a value for a type, or for the first of a union's.
@@ -91,4 +107,25 @@ func (Language) Start(_ call.Setting, s call.Start) (string, []byte) {
 		imports = fmt.Sprintf(form, strings.Join(names, ", "), call.QuotingOf(s.Text).Quote(module))
 	}
 	return s.Path, fmt.Appendf(nil, "%s\n%s\ndescribe('certus start', () => {\n%s\n})\n", s.Text, imports, strings.Join(s.Calls, "\n"))
+}
+
+// Extend implements lang.Caller.
+func (Language) Extend(ctx context.Context, in call.Setting, _, test string, functions []call.Function) []byte {
+	text, _ := in.Head.Read(test)
+	var edits []lang.Edit
+	for _, n := range find(parse(ctx, test, text), "lexical_declaration", "variable_declaration") {
+		declared, edit := n.Child("variable_declarator"), lang.Edit{Start: n.End(), End: n.End()}
+		if n.Broken || declared.In("value") == nil || declared.In("name").Kind != "identifier" {
+			continue
+		}
+		for _, f := range functions {
+			if slices.Contains(f.From, declared.In("value").In("constructor").Source()) {
+				edit.Text += ";" + strings.Join(f.On(declared.In("name").Text), ";") + ";"
+			}
+		}
+		if edit.Text != "" && len(edits) < call.MaxObjects {
+			edits = append(edits, edit)
+		}
+	}
+	return lang.Apply(text, edits)
 }

@@ -23,9 +23,9 @@ type option struct {
 
 const namedOnly = 1 << 10
 
-// examples gives a value for a parameter that defaults to None, by its annotation.
+// examples gives a value for a parameter that defaults to None, by its annotation. With none, it is tried as a number.
 var examples = map[string]call.Value{
-	"int": {Kind: call.Int, Text: "1"}, "float": {Kind: call.Float, Text: "1.5"},
+	"": {Kind: call.Int, Text: "1"}, "int": {Kind: call.Int, Text: "1"}, "float": {Kind: call.Float, Text: "1.5"},
 	"str": {Kind: call.String, Text: "a"}, "bool": {Kind: call.Bool, Text: "true"},
 }
 
@@ -36,9 +36,19 @@ func optionsOf(ctx context.Context, sources []probe.Source) map[string][]option 
 		if root == nil || root.Broken {
 			continue
 		}
+		isChanged := func(def *syntax.Node) bool {
+			return slices.ContainsFunc(source.Sites, func(site outline.Site) bool { return def.Start <= site.Start && site.Start < def.End() })
+		}
 		for _, def := range find(root, "function_definition") {
-			if slices.ContainsFunc(source.Sites, func(site outline.Site) bool { return def.Start <= site.Start && site.Start < def.End() }) {
+			if isChanged(def) {
 				options[def.In("name").Text] = optionsIn(def.In("parameters"))
+			}
+		}
+		for _, class := range find(root, "class_definition") {
+			for _, def := range class.In("body").Parts() {
+				if def.In("name").Source() == "__init__" && isChanged(def) {
+					options[class.In("name").Text] = optionsIn(def.In("parameters"))
+				}
 			}
 		}
 	}
@@ -70,10 +80,16 @@ func optionsIn(parameters *syntax.Node) (options []option) {
 	return options
 }
 
+// calleeOf returns the last name of what a call calls.
+func calleeOf(made *syntax.Node) string {
+	callee := made.In("function").Source()
+	return callee[strings.LastIndexByte(callee, '.')+1:]
+}
+
 // optionsFor returns each argument that could be added to a call of a changed function within n.
 func (s *script) optionsFor(n *syntax.Node) (extras []call.Literal) {
 	for _, made := range find(n, "call") {
-		callee, arguments := made.In("function").Text, made.In("arguments")
+		arguments := made.In("arguments")
 		if arguments.Kind != "argument_list" {
 			continue
 		}
@@ -82,7 +98,7 @@ func (s *script) optionsFor(n *syntax.Node) (extras []call.Literal) {
 			end, comma = given[len(given)-1].End(), ", "
 		}
 		positional := slices.DeleteFunc(slices.Clone(given), func(a *syntax.Node) bool { return a.Kind == "keyword_argument" })
-		for _, o := range s.options[callee[strings.LastIndexByte(callee, '.')+1:]] {
+		for _, o := range s.options[calleeOf(made)] {
 			if o.position >= len(positional) && !slices.ContainsFunc(given, func(a *syntax.Node) bool { return a.In("name").Source() == o.name }) {
 				extras = append(extras, call.Literal{Start: end, End: end, Before: comma + o.name + "=", Value: o.value})
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,23 +20,58 @@ import (
 
 // Functions implements lang.Caller. One that is decorated is most likely called by a framework, and left out.
 func (Language) Functions(ctx context.Context, source probe.Source) (functions []call.Function) {
-	for _, def := range syntax.Parse(ctx, grammar.Language(), source.Text).Parts() {
-		name := def.In("name").Source()
-		if def.Kind != "function_definition" || def.Broken || def.Child("async") != nil || strings.HasPrefix(name, "_") {
-			continue
+	root := syntax.Parse(ctx, grammar.Language(), source.Text)
+	for _, n := range root.Parts() {
+		if class := cmp.Or(n.In("definition"), n); class.Kind == "class_definition" {
+			functions = append(functions, methodsOf(root, class)...)
+		} else if isPublic(n) {
+			functions = append(functions, functionOf(n))
 		}
-		f := call.Function{Name: name, Start: def.Start, End: def.End()}
-		for _, match := range doctest.FindAllStringSubmatch(def.Text, -1) {
-			if strings.HasPrefix(match[1], name+"(") && parses(match[1]) {
-				f.Calls = append(f.Calls, match[1])
-			}
-		}
-		if len(f.Calls) == 0 {
-			f.CallWith(required(def.In("parameters")))
-		}
-		functions = append(functions, f)
 	}
 	return functions
+}
+
+func isPublic(def *syntax.Node) bool {
+	return def.Kind == "function_definition" && !def.Broken && def.Child("async") == nil && !strings.HasPrefix(def.In("name").Source(), "_")
+}
+
+func functionOf(def *syntax.Node) call.Function {
+	f := call.Function{Name: def.In("name").Source(), Start: def.Start, End: def.End()}
+	for _, match := range doctest.FindAllStringSubmatch(def.Text, -1) {
+		if strings.HasPrefix(match[1], f.Name+"(") && parses(match[1]) {
+			f.Calls = append(f.Calls, match[1])
+		}
+	}
+	if len(f.Calls) == 0 {
+		f.CallWith(required(def.In("parameters")))
+	}
+	return f
+}
+
+func methodsOf(root, class *syntax.Node) (methods []call.Function) {
+	owner := class.In("name").Source()
+	makers := []string{owner}
+	for _, def := range root.Parts() {
+		if isPublic(def) && strings.Contains(def.Text, "return "+owner+"(") {
+			makers = append(makers, def.In("name").Text)
+		}
+	}
+	for _, n := range class.In("body").Parts() {
+		def := cmp.Or(n.In("definition"), n)
+		f := call.Function{Name: def.In("name").Source(), Owner: owner, From: makers, Start: n.Start, End: n.End()}
+		switch {
+		case !isPublic(def):
+			continue
+		case def == n:
+			f.CallWith(required(def.In("parameters")))
+		case strings.HasSuffix(n.Child("decorator").Source(), "property"):
+			f.Calls = []string{call.Object + "." + f.Name}
+		default:
+			continue
+		}
+		methods = append(methods, f)
+	}
+	return methods
 }
 
 var (
@@ -51,7 +87,7 @@ var (
 func required(parameters *syntax.Node) (all []call.Argument) {
 	named := false
 	for _, p := range parameters.Parts() {
-		if named = named || strings.HasPrefix(p.Text, "*"); strings.ContainsAny(p.Text[:1], "*/") || p.In("value") != nil {
+		if named = named || strings.HasPrefix(p.Text, "*"); strings.ContainsAny(p.Text[:1], "*/") || p.In("value") != nil || p.Text == "self" {
 			continue
 		}
 		a := call.Argument{Value: arguments[adornment.ReplaceAllString(p.In("type").Source(), "")]}
@@ -67,6 +103,30 @@ func required(parameters *syntax.Node) (all []call.Argument) {
 func (Language) Start(in call.Setting, s call.Start) (string, []byte) {
 	return s.Path, fmt.Appendf(nil, "%s\nfrom %s import %s\ndef test_certus_start():\n%s\n",
 		s.Text, moduleOf(in, s.Source), strings.Join(s.Names, ", "), call.Indent(indent, s.Calls...))
+}
+
+// Extend implements lang.Caller. Each call is in an assertion that cannot fail, so that a property is read too.
+func (Language) Extend(ctx context.Context, in call.Setting, _, test string, functions []call.Function) []byte {
+	text, _ := in.Head.Read(test)
+	root := syntax.Parse(ctx, grammar.Language(), text)
+	if root == nil || root.Broken {
+		return text
+	}
+	var edits []lang.Edit
+	for _, n := range find(root, "assignment") {
+		edit := lang.Edit{Start: n.End(), End: n.End()}
+		for _, f := range functions {
+			if n.In("left").Kind == "identifier" && n.In("right") != nil && slices.Contains(f.From, calleeOf(n.In("right"))) {
+				for _, made := range f.On(n.In("left").Text) {
+					edit.Text += "; assert " + made + " or True"
+				}
+			}
+		}
+		if edit.Text != "" && len(edits) < call.MaxObjects {
+			edits = append(edits, edit)
+		}
+	}
+	return lang.Apply(text, edits)
 }
 
 // moduleOf names a file from the top of its package, or else from the suite's folder.

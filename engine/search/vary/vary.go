@@ -17,6 +17,8 @@ import (
 const (
 	maxText  = 2000
 	maxItems = 40
+	// maxRepeats is about how often a part of a text may be repeated.
+	maxRepeats = 12
 	// maxEffort bounds the steps of making up one text.
 	maxEffort = 2000
 )
@@ -211,6 +213,10 @@ func (v *Varier) text(old string) string {
 			return pick(v, []string{other, before + other[v.IntN(len(other)+1):], old + " " + other})
 		},
 		func() string { return v.digits(parts) },
+		// Limits on size and depth are met by more of the same.
+		func() string {
+			return before + strings.Repeat(pick(v, []string{at, at + after}), 2+v.IntN(maxRepeats)) + after
+		},
 	)
 }
 

@@ -11,7 +11,7 @@ const { threadId } = require('worker_threads');
 const { setTimeout, clearTimeout } = require('timers');
 const { uptime } = process;
 
-const MAX_SEEDS = 200;
+const MAX_SEEDS = 1000;
 const MAX_VALUES = 2000;
 const MAX_DEPTH = 10;
 const MAX_ANSWER = 4000;
@@ -134,7 +134,9 @@ async function answer(number, realm, call) {
     fired.clear();
     const line = await attempt(call, values, realm);
     const ran = [...fired];
-    const unsteady = line !== null && JSON.stringify(line) !== JSON.stringify(await attempt(call, values, realm));
+    // A slow moment is no second answer.
+    const again = line && (await attempt(call, values, realm));
+    const unsteady = again !== null && JSON.stringify(line) !== JSON.stringify(again);
     write(`,${JSON.stringify({ ...line, ran, unsteady }).slice(1)}\n`);
     if ((line === null && ++hangs === MAX_HANGS) || uptime() > end) break;
   }

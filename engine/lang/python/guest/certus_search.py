@@ -16,7 +16,7 @@ from typing import Any, Awaitable, Callable, Dict
 
 Value = Dict[str, Any]
 
-MAX_SEEDS = 200
+MAX_SEEDS = 1000
 MAX_ITEMS = 50  # of an iterator, as python/offer.go has it
 MAX_VALUES = 2000
 MAX_DEPTH = 10
@@ -98,7 +98,7 @@ def view(value: Any) -> dict[str, object]:
         pass
     for spell in () if is_iterator else (repr, str):
         text = spell(value)
-        if " at 0x" not in text:
+        if " at 0x" not in text and str(id(value)) not in text:
             return {"view": spell.__name__, "value": {"k": "string", "t": text}}
     return {"view": "opaque", "value": plain(type(value).__name__)}
 
@@ -158,7 +158,8 @@ async def answer_all(number: int, call: Callable[..., Any], awaits: bool) -> Non
         line = await attempt(call, asked["values"], awaits)
         ran = [int(probe) for probe in FIRED]
         hangs += not line
-        unsteady = bool(line) and line != await attempt(call, asked["values"], awaits)
+        # A slow moment is no second answer.
+        unsteady = bool(line) and await attempt(call, asked["values"], awaits) not in (line, {})
         os.write(OUT, b"," + json.dumps({**line, "ran": ran, "unsteady": unsteady})[1:].encode() + b"\n")
         if hangs == MAX_HANGS or clock_gettime(CLOCK_MONOTONIC) > end:
             break
