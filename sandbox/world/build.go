@@ -106,12 +106,14 @@ func (b builder) trust(ctx context.Context, authority *egress.Authority) error {
 	if err != nil {
 		return fmt.Errorf("read the host's certificate authorities: %w", err)
 	}
-	files := machine.Files(map[string][]byte{
-		environ.ProvisioningRoots: slices.Concat(roots, []byte("\n"), authority.Certificate()),
-		environ.FixtureRoot:       authority.Certificate(),
-	})
+	roots = slices.Concat(roots, []byte("\n"), authority.Certificate())
+	files, err := javaRoots(b.recipe.Env.Tests, b.imageEnv, roots)
+	if err != nil {
+		return fmt.Errorf("give Java the host's certificate authorities: %w", err)
+	}
+	files[environ.ProvisioningRoots], files[environ.FixtureRoot] = roots, authority.Certificate()
 	return cmp.Or(
-		b.m.Unpack(ctx, wire.Unpack{Dir: "/", User: wire.Root}, files),
+		b.m.Unpack(ctx, wire.Unpack{Dir: "/", User: wire.Root}, machine.Files(files)),
 		b.m.Listen(ctx, b.provider.options.Egress.Ports()),
 	)
 }
