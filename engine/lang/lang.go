@@ -47,6 +47,8 @@ type Traits struct {
 	// NeedsRunner says that it is read as this language only in a suite of one of its
 	// own runners. Elsewhere it has lines and their coverage reports, like any other.
 	NeedsRunner bool
+	// BuildsAsOne says that a Linker is to be given the test files of all folders together.
+	BuildsAsOne bool
 }
 
 // Idioms match single lines of a test file, so that they work on one that does not parse.
@@ -81,6 +83,8 @@ type RunnerTraits struct {
 	Vague bool
 	// CannotList says that it names its tests only by running them.
 	CannotList bool
+	// KeepsSettings says that a build file chooses its tests, in a way that cannot travel with them.
+	KeepsSettings bool
 }
 
 // Unit names what the runner loads as one with a file.

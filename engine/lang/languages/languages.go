@@ -11,6 +11,7 @@ import (
 	"certus/engine/lang"
 	"certus/engine/lang/generic"
 	"certus/engine/lang/golang"
+	"certus/engine/lang/java"
 	"certus/engine/lang/javascript"
 	"certus/engine/lang/outline"
 	"certus/engine/lang/python"
@@ -26,7 +27,7 @@ const (
 
 // All lists the languages. The last takes the programs that no other does.
 func All() []lang.Language {
-	return []lang.Language{python.Language{}, javascript.Language{}, golang.Language{}, Other()}
+	return []lang.Language{python.Language{}, javascript.Language{}, golang.Language{}, java.Language{}, Other()}
 }
 
 // Other is the language of source that has no parser here.

@@ -135,7 +135,7 @@ func Example() {
 }
 
 func TestOtherLanguages(t *testing.T) {
-	check(t, "CalcTest.java", `import a.B;
+	check(t, "CalcTest.groovy", `import a.B;
 class CalcTest {
     @Test
     public void adds() {

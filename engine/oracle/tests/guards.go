@@ -288,9 +288,16 @@ func (s *suite) readGuards(a attempt, role record.TestRole, base, head *tally) {
 // readSilenced doubts a test that the change's code alone makes skip, as a failed
 // import may. One that the change edits is tried in its old form instead.
 func (s *suite) readSilenced(a attempt, head *tally) {
+	ran := map[string]bool{}
+	key := func(c result.Case) string { return fmt.Sprintf("%q %q", c.Unit, c.Titles) }
+	for _, c := range a.head.Cases {
+		ran[key(c)] = true
+	}
 	for _, c := range a.base.Cases {
-		fileIsSkipped := a.whole && !s.runner.Vague && a.head.Gap == "" && a.head.Unit(c.Unit).Outcome == result.Absent
-		skips := a.head.Outcome(c.Name) == result.Skipped || fileIsSkipped
+		file := a.head.Unit(c.Unit).Outcome
+		// Settings that cannot travel are never tried in their old form.
+		isLeftOut := file == result.Absent || file == result.Loaded && s.runner.KeepsSettings && !ran[key(c)]
+		skips := a.head.Outcome(c.Name) == result.Skipped || a.whole && !s.runner.Vague && a.head.Gap == "" && isLeftOut
 		if c.Outcome == result.Passed && skips && across(c, lifecycle.Head, s.of(record.TryOld)).runs() == 0 {
 			head.doubt(record.Weakened, "%s passes on BASE, and on HEAD's code it is skipped or not run", c.Name)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"certus/config"
 	"certus/engine/change"
 	"certus/engine/change/changetest"
 	"certus/engine/plan/loss"
@@ -30,7 +31,7 @@ func find(t *testing.T, base, head files) record.Unclaimed {
 		}
 	}
 	isTest := func(name string) bool { return suite.LooksLikeTest(name) || strings.HasPrefix(name, "tests/") }
-	diff, err := change.Compare(t.Context(), trees[0], trees[1], change.Options{IsTest: isTest})
+	diff, err := change.Compare(t.Context(), trees[0], trees[1], change.Options{IsTest: isTest, Suites: []config.Suite{{Runner: config.Maven}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -156,6 +157,31 @@ func TestFee(t *testing.T) {
 		{"only logged", "t.Errorf", "t.Logf", "9: removes or rewrites"},
 		{"row dropped", "\t\t{1, 2},\n", "", "TestFee"},
 		{"skipped", "\tfor _", "\tif testing.Short() {\n\t\tt.Skip()\n\t}\n\tfor _", "adds `if testing.Short() {`"},
+	})
+}
+
+func TestJava(t *testing.T) {
+	t.Parallel()
+	check(t, "tests/FeeTest.java", `class FeeTest {
+    @Test
+    void late() {
+        assertEquals(200, Fee.of(100));
+        verify(store).save(any());
+    }
+    @Test(expected = Late.class)
+    public void fails() { Fee.of(-1); }
+    //end
+}
+`, []edit{
+		{"added", "//end", "@Test void more() { assertTrue(Fee.of(1) > 0); }", ""},
+		{"loosened", "assertEquals(200, ", "assertNotNull(", "assertEquals"},
+		{"unverified", "        verify(store).save(any());\n", "", "verify"},
+		{"left early", "late() {\n", "late() {\n        if (true) return;\n", "return"},
+		{"any error", "Late.class", "Exception.class", "Late.class"},
+	})
+	check(t, "Fee.java", "class Fee {\n    private int rate = 2;\n    private void readObject() {}\n}\nclass Other {}\n", []edit{
+		{"reflected", "    private void readObject() {}\n", "", "readObject"},
+		{"class", "class Other {}\n", "", "Other"},
 	})
 }
 

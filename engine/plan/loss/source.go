@@ -137,6 +137,8 @@ func isPrivate(p part, name string) bool {
 		return false // its value is a call, which may do something
 	case path.Ext(p.file.OldPath) == ".go":
 		return unicode.IsLower([]rune(name)[0]) && name != "init" && name != "main"
+	case path.Ext(p.file.OldPath) == ".java":
+		return false // even a private member may be reached by reflection
 	case path.Ext(p.file.OldPath) == ".py":
 		return strings.HasPrefix(name, "_") && !strings.HasSuffix(name, "_")
 	}

@@ -85,6 +85,9 @@ func Pruned(ctx context.Context, tree *change.Tree, names []string, missing test
 		linker, links := languages.Of(name).(lang.Linker)
 		if text, err := tree.Read(name); links && err == nil && len(text) <= languages.MaxParsedBytes {
 			g := group{linker, path.Dir(name)}
+			if languages.Of(name).Traits().BuildsAsOne {
+				g.folder = ""
+			}
 			if groups[g] == nil {
 				groups[g] = map[string][]byte{}
 			}
