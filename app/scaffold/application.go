@@ -56,6 +56,7 @@ func (d *draft) addApplication(compose composition, pythons []*pythonProject, no
 	}
 	d.addCIVariables()
 	d.addCISteps()
+	d.connectSpring()
 	d.noteUnconnected()
 	if db := d.datastoreOfKind(config.MongoDB); db != nil && d.Debian {
 		d.note("Debian has no MongoDB, so the datastore %s needs an image registry. Without one, remove its image and have setup put mongod in ~/.local/bin.", db.name)

@@ -60,6 +60,7 @@ type draft struct {
 	choices  choices
 	pythons  []*pythonProject
 	nodes    []*nodeProject
+	javas    []*javaProject
 	// comments say where some of the lines came from.
 	comments map[line]string
 	// fetches are the commands of setup that fetch a runtime.
@@ -100,7 +101,7 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	if err != nil {
 		return nil, err
 	}
-	d.pythons, d.nodes = pythons, nodes
+	d.pythons, d.nodes, d.javas = pythons, nodes, readJavaProjects(repo)
 	d.readCI()
 	compose := d.readCompose(ctx)
 	// Bookworm's Go is too old to build with coverage, and it has no pgvector.
@@ -108,7 +109,8 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	// Python goes first: its version is the hardest to come by, so it chooses the image.
 	d.addPython(pythons)
 	d.addGo(modules)
-	d.addNode(nodes, len(pythons)+len(modules) > 0)
+	d.addJava()
+	d.addNode(nodes, len(pythons)+len(modules)+len(d.javas) > 0)
 	d.addApplication(compose, pythons, nodes)
 	d.addTestTools()
 	for _, m := range options.Mends {
@@ -119,8 +121,8 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if len(pythons)+len(nodes)+len(modules) == 0 {
-		d.note("No Python, Node or Go project was found. Add your toolchain to image.packages.")
+	if len(pythons)+len(nodes)+len(modules)+len(d.javas) == 0 {
+		d.note("No Python, Node, Go or Java project was found. Add your toolchain to image.packages.")
 	}
 	d.notePassedOver()
 	if len(d.suites) == 0 {

@@ -321,7 +321,7 @@ func TestRepositoryTextStaysText(t *testing.T) {
 	equal(t, d.build, "")
 	equal(t, d.Services["web"].Run, "x\u2028build: evil \x1b[2J")
 	equal(t, []string{d.Env.Env["A"].Value, d.Env.Env["B"].Value}, []string{"$${secrets.KEY}", "*x: #"})
-	contains(t, d.notes, "compose.yaml could not be read", "No Python, Node or Go project")
+	contains(t, d.notes, "compose.yaml could not be read", "project was found")
 }
 
 func TestIgnoredFilesAreNotPartOfTheRepository(t *testing.T) {

@@ -1,0 +1,7 @@
+package parking;
+
+public class Tariff {
+    public static int price(int hours) {
+        return Math.min(hours * 3, 20);
+    }
+}
