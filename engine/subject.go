@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"certus/config"
 	"certus/engine/change"
 	"certus/engine/plan/suite"
@@ -144,7 +142,7 @@ func (s *subject) isTest() func(path string) bool {
 
 func (s *subject) skipped() bool {
 	skips := func(path string) bool {
-		return path == "" || slices.ContainsFunc(s.policy.Skip, func(glob string) bool { return doublestar.MatchUnvalidated(glob, path) })
+		return path == "" || config.MatchesAny(s.policy.Skip, path)
 	}
 	for _, f := range s.diff.Files {
 		if !skips(f.Path) || !skips(f.OldPath) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -137,12 +136,7 @@ func (p *proof) tried(claim record.Claim, idle []string) *Tried {
 
 // text reads a blob that is only to be shown, so one that cannot be read is empty.
 func (p *proof) text(blob record.Blob) string {
-	r, err := p.broker.Open(blob)
-	if err != nil {
-		return ""
-	}
-	defer r.Close()
-	data, _ := io.ReadAll(r)
+	data, _ := record.ReadBlob(p.broker, blob)
 	return string(data)
 }
 

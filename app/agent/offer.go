@@ -23,7 +23,7 @@ func differences(search *record.Search) (listed []Difference, offers []record.Of
 		return nil, nil
 	}
 	for _, d := range search.Differences[:min(len(search.Differences), maxItems)] {
-		item := Difference{At: place(d.Path, d.Line), Message: clip(d.Sentence(record.Backticked), maxTextBytes)}
+		item := Difference{At: place(d.Path, d.Line), Message: clip(d.Sentence(record.Backticked))}
 		if d.Offer != nil {
 			offers = append(offers, *d.Offer)
 			item.Offer = len(offers)

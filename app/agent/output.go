@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"certus/config/shorten"
 	"certus/engine/ledger"
 	"certus/engine/record"
 )
@@ -33,7 +34,7 @@ func failingOutput(stored *ledger.Stored) (outputs []Output) {
 				continue
 			}
 			shown = append(shown, e.Seq)
-			outputs = append(outputs, Output{clip(j.Claim, maxTextBytes), e.Observation.Step, printed(stored.Blobs, *e.Observation)})
+			outputs = append(outputs, Output{clip(j.Claim), e.Observation.Step, printed(stored.Blobs, *e.Observation)})
 		}
 	}
 	return outputs
@@ -51,7 +52,7 @@ func printed(blobs record.Blobs, o record.Observation) string {
 	case o.HTTP != nil:
 		return fmt.Sprintf("status %d\n%s", o.HTTP.Status, readEnding(blobs, o.HTTP.Response.Body))
 	case o.SQL != nil && o.SQL.Error != "":
-		return clip(o.SQL.Error, maxOutputBytes)
+		return shorten.Bytes(o.SQL.Error, maxOutputBytes)
 	case o.SQL != nil:
 		return readEnding(blobs, o.SQL.Rows)
 	case o.Browser != nil:
@@ -59,7 +60,7 @@ func printed(blobs record.Blobs, o record.Observation) string {
 	case o.Assistant != nil && o.Assistant.Reply != nil:
 		return readEnding(blobs, *o.Assistant.Reply)
 	default:
-		return clip("nothing was recorded: "+o.Missing+o.Unsent+o.Absent, maxTextBytes)
+		return clip("nothing was recorded: " + o.Missing + o.Unsent + o.Absent)
 	}
 }
 

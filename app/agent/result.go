@@ -68,14 +68,14 @@ func skipped() Result {
 
 func resultOf(run *record.Run, v record.Verdict) Result {
 	d := Details{
-		Headline: clip(v.Headline, maxTextBytes), Advice: clip(v.Next, maxTextBytes),
+		Headline: clip(v.Headline), Advice: clip(v.Next),
 		Debt:     briefly(v.Debt, func(d record.Debt) string { return d.Feature + ": " + d.Statement }),
 		Findings: briefly(v.Findings, func(f record.Finding) string { return strings.TrimSpace(place(f.Path, f.Line) + " " + f.Message) }),
 	}
 	d.Differences, _ = differences(run.Search)
 	survivors := v.Mutants.With(record.MutantSurvived)
 	for _, m := range survivors[:min(len(survivors), maxItems)] {
-		d.Survivors = append(d.Survivors, Survivor{place(m.Path, m.Line), clip(m.Message, maxTextBytes)})
+		d.Survivors = append(d.Survivors, Survivor{place(m.Path, m.Line), clip(m.Message)})
 	}
 	if v.Unclaimed != nil {
 		d.Unchecked = briefly(v.Unclaimed.Unchecked, func(sentence string) string { return sentence })
@@ -140,7 +140,7 @@ func problems(run *record.Run, v record.Verdict) []Problem {
 		if refusal := run.Oracles[j.ID].Refusal; refusal != nil {
 			reason = refusal.String()
 		}
-		p := Problem{Obligation: clip(j.ID, maxTextBytes), Status: string(j.Status), At: place(j.Path, j.Line), Reason: clip(reason, maxTextBytes)}
+		p := Problem{Obligation: clip(j.ID), Status: string(j.Status), At: place(j.Path, j.Line), Reason: clip(reason)}
 		if j.Head != nil {
 			p.FailedTests = briefly(j.Head.Cases, func(name string) string { return name })
 		}
@@ -151,7 +151,7 @@ func problems(run *record.Run, v record.Verdict) []Problem {
 		}
 	}
 	for _, o := range v.Unclaimed.Further() {
-		unproved = append(unproved, Problem{Obligation: string(record.ClaimsNothing), Status: string(record.ObligationInconclusive), At: place(o.Path, o.Line), Reason: clip(o.Message, maxTextBytes)})
+		unproved = append(unproved, Problem{Obligation: string(record.ClaimsNothing), Status: string(record.ObligationInconclusive), At: place(o.Path, o.Line), Reason: clip(o.Message)})
 	}
 	all := append(failed, unproved...)
 	return all[:min(len(all), maxItems)]
@@ -166,7 +166,7 @@ func postmortem(p lifecycle.Postmortem) string {
 }
 
 func place(path string, line int) string {
-	if path = clip(path, maxTextBytes); path == "" || line == 0 {
+	if path = clip(path); path == "" || line == 0 {
 		return path
 	}
 	return fmt.Sprintf("%s:%d", path, line)
@@ -175,7 +175,7 @@ func place(path string, line int) string {
 // briefly words the first items of a list, and counts the rest.
 func briefly[T any](items []T, word func(T) string) (lines []string) {
 	for _, item := range items[:min(len(items), maxItems)] {
-		lines = append(lines, clip(word(item), maxTextBytes))
+		lines = append(lines, clip(word(item)))
 	}
 	if more := len(items) - maxItems; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
@@ -183,7 +183,7 @@ func briefly[T any](items []T, word func(T) string) (lines []string) {
 	return lines
 }
 
-func clip(text string, limit int) string { return shorten.Bytes(text, limit) }
+func clip(text string) string { return shorten.Bytes(text, maxTextBytes) }
 
 // ending returns the last bytes of a text.
 func ending(text string, limit int) string {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"certus/config"
 	"certus/engine/record"
 )
@@ -41,7 +39,7 @@ func (in Input) matches(when config.Condition) (why []string, ok bool) {
 	if len(when.Paths) > 0 {
 		why = append(why, "only "+strings.Join(when.Paths, ", ")+" changed")
 		for _, name := range in.changedPaths() {
-			ok = ok && slices.ContainsFunc(when.Paths, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+			ok = ok && config.MatchesAny(when.Paths, name)
 		}
 	}
 	return why, ok && len(why) > 0

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"certus/config"
 	"certus/engine/lang/languages"
 	"certus/engine/plan/loss"
@@ -49,11 +47,7 @@ func (in Input) wasSource(name string) bool {
 	if f.Path == "" || f.Path == name && f.Kind != record.DataFile {
 		return f.Kind == record.SourceFile
 	}
-	return languages.Of(name) != nil && !languages.IsTooling(name) && !isCertus(name) && !matchesAny(in.Policy.Coverage.Ignore, name)
+	return languages.Of(name) != nil && !languages.IsTooling(name) && !isCertus(name) && !config.MatchesAny(in.Policy.Coverage.Ignore, name)
 }
 
 func isCertus(name string) bool { return strings.HasPrefix(name, config.Dir+"/") }
-
-func matchesAny(globs []string, name string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
-}

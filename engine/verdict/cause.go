@@ -63,7 +63,7 @@ func (j *judge) heldFor(v record.Verdict) record.Cause {
 	switch {
 	case j.run.Header.Rules <= record.ByExperiment, v.Gate.Pass, v.Gate.Waived, v.Status == record.Blocked:
 		return ""
-	case v.Status == record.Verified, v.Status == record.VerifiedWithDebt:
+	case Verified(v):
 		return heldByPolicy
 	case worst == none && (j.asymmetry != "" || !booted(j.run)):
 		return missing.name()

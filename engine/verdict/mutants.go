@@ -109,9 +109,9 @@ func mutantEdit(m record.Mutant) string {
 	}
 }
 
-// asCode quotes source on one short line. A backtick of its own would end the quotation.
+// asCode quotes source on one short line.
 func asCode(source string) string {
-	return "`" + strings.ReplaceAll(shorten.Runes(strings.Join(strings.Fields(source), " "), maxEditRunes), "`", "'") + "`"
+	return record.Backticked(shorten.Runes(strings.Join(strings.Fields(source), " "), maxEditRunes))
 }
 
 func mutantSummary(r *record.MutantReport) string {

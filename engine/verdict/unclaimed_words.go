@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"certus/config"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
@@ -81,7 +79,7 @@ func (j *judge) hasSilentTests() bool {
 func (j *judge) exempt() (names []string) {
 	for _, f := range j.run.Change.Files {
 		name := cmp.Or(f.Path, f.OldPath)
-		if f.Kind == record.OtherFile && slices.ContainsFunc(j.run.Header.Policy.Coverage.Ignore, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }) {
+		if f.Kind == record.OtherFile && config.MatchesAny(j.run.Header.Policy.Coverage.Ignore, name) {
 			names = append(names, name)
 		}
 	}

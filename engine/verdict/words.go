@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"certus/config"
+	"certus/config/shorten"
 	"certus/engine/record"
 )
 
@@ -273,11 +274,6 @@ func prefixed(prefix, s string) string {
 
 func sentence(s string) string { return strings.TrimRight(s, ". \n") + "." }
 
-func clip(s string) string {
-	if runes := []rune(s); len(runes) > maxValueRunes {
-		return string(runes[:maxValueRunes]) + "…"
-	}
-	return s
-}
+func clip(s string) string { return shorten.Runes(s, maxValueRunes) }
 
 func short(commit string) string { return commit[:min(len(commit), 12)] }

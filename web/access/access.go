@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -148,7 +147,7 @@ func (g *Gate) Visitor(_ http.ResponseWriter, r *http.Request) Visitor {
 	}
 	v.ReadsNothing = len(sessions) == 0 && len(g.public) == 0
 	v.CanRead = func(ctx context.Context, repository Repository) (bool, error) {
-		if matchesAny(g.public, repository.Name) {
+		if config.MatchesAny(g.public, repository.Name) {
 			return true, nil
 		}
 		var failed error
@@ -162,10 +161,6 @@ func (g *Gate) Visitor(_ http.ResponseWriter, r *http.Request) Visitor {
 		return false, failed
 	}
 	return v
-}
-
-func matchesAny(globs []string, repository string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, repository) })
 }
 
 func checkGlobs(globs []string) error {

@@ -76,7 +76,9 @@ func openID(o config.OIDCSettings, client *http.Client) (*provider, error) {
 			return sessionOf(o, id)
 		},
 		canRead: func(_ context.Context, s session, repository Repository) (bool, error) {
-			return slices.ContainsFunc(o.Allow, func(r config.ReaderRule) bool { return admits(r, s) && matchesAny(r.Repositories, repository.Name) }), nil
+			return slices.ContainsFunc(o.Allow, func(r config.ReaderRule) bool {
+				return admits(r, s) && config.MatchesAny(r.Repositories, repository.Name)
+			}), nil
 		},
 	}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"certus/config"
+	"certus/config/shorten"
 	"certus/engine/oracle/observe"
 )
 
@@ -67,11 +68,11 @@ type comparison struct {
 }
 
 func (c *comparison) report(at config.Path, format string, args ...any) {
-	c.differences = append(c.differences, shorten(at.String())+" "+fmt.Sprintf(format, args...))
+	c.differences = append(c.differences, clip(at.String())+" "+fmt.Sprintf(format, args...))
 }
 
 func (c *comparison) reportValues(at config.Path, s samples) {
-	c.report(at, "is %s on BASE and %s on HEAD", shorten(spell(s.base[0])), shorten(spell(s.head[0])))
+	c.report(at, "is %s on BASE and %s on HEAD", clip(spell(s.base[0])), clip(spell(s.head[0])))
 }
 
 func (c *comparison) compare(at config.Path, s samples) {
@@ -199,9 +200,4 @@ func parent(at config.Path) config.Path {
 // maxQuoted is how many characters of a value a finding shows.
 const maxQuoted = 80
 
-func shorten(text string) string {
-	if short := fmt.Sprintf("%.*s", maxQuoted, text); short != text {
-		return short + "…"
-	}
-	return text
-}
+func clip(text string) string { return shorten.Runes(text, maxQuoted) }

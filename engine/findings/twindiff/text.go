@@ -91,12 +91,12 @@ func onlyIn(ours, theirs []string) []string {
 func (c *comparison) reportLines(at config.Path, lost, gained []string) {
 	switch {
 	case len(lost) == 0:
-		c.report(at, "has %s only on HEAD", shorten(spell(gained[0])))
+		c.report(at, "has %s only on HEAD", clip(spell(gained[0])))
 	case len(gained) == 0:
-		c.report(at, "has %s only on BASE", shorten(spell(lost[0])))
+		c.report(at, "has %s only on BASE", clip(spell(lost[0])))
 	default:
 		before, after := fromFirstDifference(lost[0], gained[0])
-		c.report(at, "has %s on BASE and %s on HEAD", shorten(spell(before)), shorten(spell(after)))
+		c.report(at, "has %s on BASE and %s on HEAD", clip(spell(before)), clip(spell(after)))
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"certus/config"
 )
 
@@ -118,7 +116,7 @@ func asked(step config.Step, p config.Path) error {
 	}
 	switch name := p.Parts[1].Key; p.Parts[0].Key {
 	case "files":
-		if !slices.ContainsFunc(step.Exec.Files, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }) {
+		if !config.MatchesAny(step.Exec.Files, name) {
 			return &UncapturedError{step.ID, name}
 		}
 	case "read":
