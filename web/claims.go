@@ -69,7 +69,7 @@ func claimViews(e *evidence, v *record.Verdict, uncovered string) (claims, guard
 				o.Reason = cmp.Or(uncovered, o.Reason)
 			}
 			o.Reason = verdict.Plainly(o.Reason)
-			if o.Statement == c.Sentence {
+			if o.Statement == c.Sentence || ob.Unclaimed != nil {
 				o.Statement = ""
 			}
 			counts = counts || o.Judgement != nil || v == nil && !ob.Guard

@@ -143,11 +143,11 @@ func (view *diffView) listNotRun() {
 	}
 }
 
-// cover says of each changed node whether it ran on HEAD.
+// cover says of each changed node whether a test or claim ran it on HEAD. The search is neither.
 func (view *diffView) cover(run *record.Run, v *record.Verdict, files map[string]*fileView) {
 	hit, measured := map[int]bool{}, false
 	for _, t := range run.Trials {
-		if c := t.Head.Coverage; c != nil {
+		if c := t.Head.Coverage; c != nil && t.Search == "" {
 			measured = true
 			for _, node := range c.Ran {
 				hit[node] = true

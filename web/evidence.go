@@ -126,14 +126,31 @@ func (e *evidence) outcome(s source, test string) result.Outcome {
 }
 
 // trace is the runner's account of a test's failure, or failing that what the test printed.
-func (e *evidence) trace(s source, test string) string {
+func (e *evidence) trace(s source, m record.Measurement) string {
 	for _, entry := range e.entries(s) {
-		if set := e.report(entry); set != nil && set.Outcome(test).Failing() {
-			c := set.Cases[set.ByName[test]]
-			return shorten.Bytes(strings.Trim(result.Plain(cmp.Or(c.Trace, c.Output)), "\n"), maxTraceBytes)
+		if set := e.report(entry); set != nil {
+			if c, ok := failureIn(set, m); ok {
+				return shorten.Bytes(strings.Trim(result.Plain(cmp.Or(c.Trace, c.Output)), "\n"), maxTraceBytes)
+			}
 		}
 	}
 	return ""
+}
+
+// failureIn finds the failure that a measurement reports. A test whose name varies is measured
+// under the name of its first run, so it is known by being the only one in its file with that message.
+func failureIn(set *result.Set, m record.Measurement) (result.Case, bool) {
+	if i, named := set.ByName[m.Name]; named {
+		return set.Cases[i], set.Cases[i].Outcome.Failing()
+	}
+	said := legible(m.Value, true)
+	alike := slices.DeleteFunc(slices.Clone(set.Cases), func(c result.Case) bool {
+		return !c.Outcome.Failing() || !strings.HasPrefix(m.Name, c.Unit) || !strings.HasSuffix(said, ": "+c.Message)
+	})
+	if len(alike) != 1 {
+		return result.Case{}, false
+	}
+	return alike[0], true
 }
 
 // wanted returns the whole value that an obligation expects a measurement to equal.

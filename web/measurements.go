@@ -101,7 +101,7 @@ func (row measurementRow) wrong() bool { return row.Sides[1] != nil && !row.Side
 func (row *measurementRow) deepen(e *evidence, o *obligationView, from [2]source) {
 	if o.Tests {
 		if row.wrong() {
-			row.Trace = e.trace(from[1], row.Sides[1].Name)
+			row.Trace = e.trace(from[1], row.Sides[1].Measurement)
 		}
 		// A reading leaves out a test that fails only on the other twin.
 		if i := slices.Index(row.Sides[:], nil); i >= 0 && row.fails() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"certus/docs"
@@ -122,13 +123,20 @@ func progress(run *record.Run) string {
 		return "Reading the change."
 	}
 	t := run.Trials[len(run.Trials)-1]
-	return fmt.Sprintf("%s. BASE is %s, and HEAD is %s.", replay.TrialNames(run)[t.Number-1], doing(&t.Base), doing(&t.Head))
+	text := replay.TrialNames(run)[t.Number-1] + "."
+	for _, side := range begun(t) {
+		text += fmt.Sprintf(" %s is %s.", strings.ToUpper(string(side)), doing(t.Side(side)))
+	}
+	return text
+}
+
+// begun lists the twins that a trial has so far. One of mutants never has BASE's.
+func begun(t *record.Trial) []lifecycle.Side {
+	return slices.DeleteFunc(slices.Clone(lifecycle.Sides[:]), func(side lifecycle.Side) bool { return len(t.Side(side).Transitions) == 0 })
 }
 
 func doing(twin *record.Twin) string {
 	switch {
-	case len(twin.Transitions) == 0:
-		return "not started"
 	case twin.Reached(lifecycle.Collecting), twin.Reached(lifecycle.TearingDown):
 		return "done"
 	case twin.Reached(lifecycle.Driving):

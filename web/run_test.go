@@ -176,6 +176,33 @@ func TestPagesSayNothingThatTheLedgerContradicts(t *testing.T) {
 	page.lacks(t, "makes no claim", "emulat")
 }
 
+func TestALineThatOnlyTheSearchRanIsShownAsNeverRun(t *testing.T) {
+	s := newSite(t, nil)
+	r := replaytest.Begin(t, s.store, replaytest.Sample{Status: record.Inconclusive})
+	r.Drive()
+	r.Append(record.Entry{Scope: record.Scope{Trial: 4}, Fork: &record.Fork{Search: record.Confirming}})
+	r.Append(record.Entry{Scope: record.Scope{Trial: 4, Side: lifecycle.Head}, Coverage: &record.Coverage{Ran: []int{0, 1, 2}}})
+	r.Append(record.Entry{Search: &record.Search{Outcome: record.DifferenceFound, Differences: []record.Difference{{
+		Input: "log(1)", Base: record.Answer{Text: "not defined", Absent: true}, Head: record.Answer{Text: "None"},
+	}}}})
+	r.Finish()
+	page := get(t, s.link(&ledger.Stored{Run: r.Run()}, ""))
+	page.expect(t, http.StatusOK, "Changed lines that never ran", "2 of 3 changed statements", "has no such function", "<code>None</code>")
+	page.lacks(t, "not counted", "not defined")
+}
+
+func TestATrialOfOneTwinIsComparedWithNothing(t *testing.T) {
+	s := newSite(t, nil)
+	r := replaytest.Begin(t, s.store, replaytest.Sample{})
+	r.Append(record.Entry{Scope: record.Scope{Trial: 1}, Fork: &record.Fork{Switch: &record.Switch{Claim: "discount", Mutant: 1}}})
+	r.Append(record.Entry{Scope: record.Scope{Trial: 1, Side: lifecycle.Head}, Event: lifecycle.Event{Transition: &lifecycle.Transition{To: lifecycle.Driving}}})
+	run := &ledger.Stored{Run: r.Run()}
+	get(t, s.link(run, "")).expect(t, http.StatusOK, "with mutant 1. HEAD is being tested.<")
+	page := get(t, s.link(run, "/substrate"))
+	page.expect(t, http.StatusOK, "only a HEAD twin")
+	page.lacks(t, "differs")
+}
+
 func TestARunPageUsesPlainWordsAndLeadsToItsEntry(t *testing.T) {
 	s := newSite(t, nil)
 	page := get(t, s.link(s.record(t, record.Inconclusive), ""))

@@ -20,6 +20,8 @@ const maxHosts = 20
 type substrateView struct {
 	Trials []trialChoice
 	Rows   []substrateRow
+	// Alone is the side of a trial that has one twin.
+	Alone string
 	// Unlike says how the twins were provisioned differently, which they never should be.
 	Unlike       string
 	Timeline     timeline
@@ -48,7 +50,7 @@ func (s *server) substrate(v visit, stored admittedRun) {
 	if asked := v.r.FormValue("trial"); asked != "" {
 		n, _ := strconv.Atoi(asked)
 		if n < 1 || n > len(run.Trials) {
-			s.message(v, http.StatusNotFound, "No such trial", fmt.Sprintf("This run forked %d pairs of twins.", len(run.Trials)))
+			s.message(v, http.StatusNotFound, "No such trial", fmt.Sprintf("This run has %d.", len(run.Trials)))
 			return
 		}
 		trial = run.Trials[n-1]
@@ -84,10 +86,13 @@ func newSubstrateView(run *record.Run, trial *record.Trial) substrateView {
 	if base, head := trial.Base.Provisioning, trial.Head.Provisioning; base != nil && head != nil {
 		view.Unlike = lifecycle.Difference(*base, *head)
 	}
-	twins := observeTwins(run, trial)
+	twins, sides := observeTwins(run, trial), begun(trial)
+	if len(sides) == 1 {
+		view.Alone = string(sides[0])
+	}
 	row := func(name string, lines func(twinFacts) []string) *substrateRow {
 		r := substrateRow{Name: name, Sides: [2][]string{lines(twins[0]), lines(twins[1])}}
-		r.Differs = !slices.Equal(r.Sides[0], r.Sides[1])
+		r.Differs = view.Alone == "" && !slices.Equal(r.Sides[0], r.Sides[1])
 		view.Rows = append(view.Rows, r)
 		return &view.Rows[len(view.Rows)-1]
 	}

@@ -34,6 +34,18 @@ func TestABrokenGuardShowsOnlyWhatBrokeWithBothOutcomes(t *testing.T) {
 	}
 }
 
+func TestATestWhoseNameVariesHasItsTrace(t *testing.T) {
+	s, run := proved(t, "pytest", changetest.Files{
+		"loans.py": "def fee(days):\n    return days * 2\n",
+		"test_loans.py": `import loans, pytest, uuid
+
+@pytest.mark.parametrize("loan", [uuid.uuid4().hex])
+def test_fee(loan):
+    assert loans.fee(3) == 6
+`}, changetest.Files{"loans.py": "def fee(days):\n    return days * 3\n"})
+	get(t, s.link(run, "")).expect(t, http.StatusOK, "test_loans.py:5: AssertionError")
+}
+
 func testARunOfTests(t *testing.T, b tab) {
 	s, run := proved(t, "pytest", changetest.Files{"loans.py": "def fee(days):\n    return days * 2\n"}, changetest.Files{
 		"loans.py": "def fee(days):\n    return min(days * 2, 50) // (days != 30)\n",

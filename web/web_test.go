@@ -235,7 +235,7 @@ func TestTimeSpentFailingToBootIsNotTeardowns(t *testing.T) {
 func TestRunsThatCannotBeShownSayWhy(t *testing.T) {
 	s := newSite(t, nil)
 	open := &ledger.Stored{Run: replaytest.Begin(t, s.store, replaytest.Sample{}).Run()}
-	get(t, s.link(open, "/replay")).expect(t, http.StatusOK, "no bundle yet")
+	get(t, s.link(open, "/replay")).expect(t, http.StatusOK, "replay will appear here")
 	get(t, s.link(open, "/bundles/head")).expect(t, http.StatusConflict)
 	get(t, s.link(open, "/substrate")).expect(t, http.StatusOK, "No twins have been forked yet")
 

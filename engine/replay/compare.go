@@ -27,7 +27,7 @@ func FirstDifference(run *record.Run) *Place {
 		}
 		trial, step := run.Trials[e.Trial-1], e.Observation.Step
 		base, head := trial.Base.Steps[step].Observation, trial.Head.Steps[step].Observation
-		if head != nil && head.Tests != nil && refutes(&trial.Head) && head.Tests.ExitCode != 0 {
+		if head != nil && head.Tests != nil && fallsShort(&trial.Head) && head.Tests.ExitCode != 0 {
 			return &Place{e.Trial, step}
 		}
 		paired := len(trial.Base.Steps) > 0 && len(trial.Head.Steps) > 0
@@ -66,8 +66,15 @@ func byChance(run *record.Run, trial *record.Trial, step string) bool {
 	return true
 }
 
-func refutes(twin *record.Twin) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(twin.Readings)), func(r record.Reading) bool { return r.Outcome == record.Refuted })
+// fallsShort reports whether an oracle saw the twin fail. An old test that the change breaks and loosens refutes nothing.
+func fallsShort(twin *record.Twin) bool {
+	for _, r := range twin.Readings {
+		misses := slices.ContainsFunc(r.Measurements, func(m record.Measurement) bool { return !m.Holds })
+		if r.Outcome == record.Refuted || r.Outcome != record.Satisfied && misses {
+			return true
+		}
+	}
+	return false
 }
 
 // outcome is what twins are compared by, with contents as their hashes. It

@@ -163,6 +163,24 @@ func TestThePlayerOpensPastADifferenceThatIsChance(t *testing.T) {
 	}
 }
 
+func TestThePlayerOpensAtAnOldTestThatTheChangeHides(t *testing.T) {
+	var entries []record.Entry
+	for i, fails := range lifecycle.Sides {
+		entries = append(entries, fork(10, i+1))
+		for _, side := range lifecycle.Sides {
+			o := &record.Observation{Step: "tests", Tests: &record.TestRun{}}
+			if side == fails {
+				o.Tests.ExitCode = 1
+			}
+			entries = append(entries, record.Entry{Scope: record.Scope{Trial: i + 1, Side: side}, Observation: o})
+		}
+	}
+	hidden := &record.Reading{Obligation: "old-tests", Outcome: record.Unreadable, Measurements: []record.Measurement{{Name: "test_label"}}}
+	if got := FirstDifference(closed(append(entries, record.Entry{Scope: head(2), Reading: hidden})...)); *got != (Place{2, "tests"}) {
+		t.Errorf("it opens at %+v", got)
+	}
+}
+
 func TestSeekAlwaysAnswers(t *testing.T) {
 	b := project(t, closed(fork(10, 1), sent(20, 1, "a"), seen(30, 1, "a"), sent(40, 1, "b"), seen(50, 1, "b"), fork(100, 2), sent(120, 2, "a"), seen(130, 2, "a")), kept{})
 	for _, c := range []struct {

@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -73,13 +74,14 @@ func title(source []byte) string {
 }
 
 func contents() []byte {
-	page := []byte("# Manual\n\n")
+	var lines []string
 	names, _ := fs.Glob(docs.Files, "*.md") // the pattern is valid
 	for _, name := range names {
 		source, _ := docs.Files.ReadFile(name)
-		page = fmt.Appendf(page, "- [%s](%s)\n", title(source), name)
+		lines = append(lines, fmt.Sprintf("- [%s](%s)\n", title(source), name))
 	}
-	return page
+	slices.Sort(lines)
+	return []byte("# Manual\n\n" + strings.Join(lines, ""))
 }
 
 // anchors names headings as the manual's links expect.
