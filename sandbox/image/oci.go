@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -13,6 +14,9 @@ import (
 
 // MaxOCISize bounds an image's files, unpacked.
 const MaxOCISize = 20 << 30
+
+// OCIFormat changes whenever the same image would give a different root filesystem.
+const OCIFormat = 2
 
 // Build flattens the image's layers into a root filesystem.
 func (o *OCI) Build(ctx context.Context, dir string) error {
@@ -31,7 +35,7 @@ func sanitize(w io.Writer, r io.Reader) error {
 	in, out := tar.NewReader(r), tar.NewWriter(w)
 	clean := func(name string) string { return strings.TrimPrefix(path.Clean("/"+name), "/") }
 	var links []*tar.Header
-	regular, total := map[string]bool{}, int64(0)
+	regular, bytecode, total := map[string]bool{}, bytecodeFolders{}, int64(0)
 	for {
 		h, err := in.Next()
 		if err == io.EOF {
@@ -58,6 +62,7 @@ func sanitize(w io.Writer, r io.Reader) error {
 		case h.Typeflag != tar.TypeDir:
 			continue
 		}
+		bytecode.open(plain)
 		if err := out.WriteHeader(plain); err != nil {
 			return err
 		}
@@ -65,11 +70,9 @@ func sanitize(w io.Writer, r io.Reader) error {
 			return err
 		}
 	}
-	for _, link := range links {
-		if !regular[link.Linkname] {
-			continue
-		}
-		if err := out.WriteHeader(link); err != nil {
+	links = slices.DeleteFunc(links, func(link *tar.Header) bool { return !regular[link.Linkname] })
+	for _, h := range slices.Concat(links, bytecode.lacking()) {
+		if err := out.WriteHeader(h); err != nil {
 			return err
 		}
 	}

@@ -84,6 +84,6 @@ func (w *World) pull(ctx context.Context, name, reference string, line int, emit
 	if oci.Stale != "" {
 		w.StaleImages = append(w.StaleImages, StaleImage{reference, oci.Stale, line})
 	}
-	tier, err := w.get(ctx, name, []any{oci.Digest, w.recipe.TrustDomain}, emit, func(dir string) error { return oci.Build(ctx, dir) })
+	tier, err := w.get(ctx, name, []any{oci.Digest, w.recipe.TrustDomain, image.OCIFormat}, emit, func(dir string) error { return oci.Build(ctx, dir) })
 	return tier, oci.Env, err
 }
