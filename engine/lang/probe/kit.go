@@ -129,6 +129,6 @@ func (b *Builder) SetFlags(program, variable, flags string) {
 	b.Set("PATH", b.At.Kit("bin"), ":")
 	// Bash where there is one: dash drops variables with names such as A-B.
 	sh := path.Join(b.At.Scratch, "coverage.shell", "sh")
-	b.Run(`mkdir -p %s && ln -sf "$(command -v bash || command -v sh)" %s || exit`, shell.Quote(path.Dir(sh)), shell.Quote(sh))
+	b.Run(`mkdir -p %s && ln -sf "$(command -v bash || echo /bin/sh)" %s || exit`, shell.Quote(path.Dir(sh)), shell.Quote(sh))
 	b.Install(b.At.Kit("bin", program), wrapper, "@SHELL@", sh, "@PROGRAM@", program, "@VARIABLE@", variable, "@FLAGS@", shell.Quote(flags))
 }
