@@ -99,6 +99,9 @@ func (d *draft) addNodeRuntime(p *nodeProject) {
 	}
 	if !d.Debian && d.oci == "" {
 		d.useImage("node", r.best())
+		if d.releaseChosen {
+			d.oci += "-" + d.release // The plain tag may be built on an older one.
+		}
 		return
 	}
 	d.install("nodejs", "npm")

@@ -137,6 +137,8 @@ func TestTheReleaseIsChosenBeforeItsRuntime(t *testing.T) {
 	d := draftOf(t, true, files{".python-version": "3.11", "test_a.py": "", "compose.yaml": "services: {db: {image: pgvector/pgvector}}"})
 	equal(t, d.Image.Debian, trixie)
 	contains(t, d.setup, "--python 3.11 ")
+	d = draftOf(t, false, files{"package.json": "{}", ".nvmrc": "22", "compose.yaml": "services: {db: {image: pgvector/pgvector}}"})
+	equal(t, d.Image.OCI, "node:22-trixie")
 }
 
 func TestGoMayFetchItsToolchainInEitherImage(t *testing.T) {

@@ -96,6 +96,19 @@ func (s Instance) Packages(release string) []string {
 	}
 }
 
+// MissingPackages prints the packages of the extensions that the installed server lacks. It serves
+// for an image of unknown release, since their names hold the server's version.
+func (s Instance) MissingPackages() (script string) {
+	for _, extension := range s.Extensions {
+		if suffix, ok := extensionPackages[extension]; ok {
+			script += fmt.Sprintf(`version=$(ls /usr/lib/postgresql | sort -V | tail -n 1)
+[ -e "/usr/share/postgresql/$version/extension/%s.control" ] || echo "postgresql-$version-%s"
+`, extension, suffix)
+		}
+	}
+	return script
+}
+
 // AwaitsSetup reports whether the server is the repository's to supply, which setup may do.
 func (s Instance) AwaitsSetup() bool { return s.Kind == config.MongoDB && s.Image == "" }
 

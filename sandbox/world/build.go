@@ -139,14 +139,19 @@ func (b builder) install(ctx context.Context) error {
 	}
 	j := machine.Job{Name: "image", Shown: "sh", Command: b.system(wire.App, "true"), Line: declared.Line, Reason: lifecycle.ImageFailed}
 	if packages != "" {
+		const aptInstall = "\napt-get install -y -qq --no-install-recommends "
 		j.Shown, j.Command.User = "install "+packages, wire.Root
 		j.Command.Run = `set -e
 if command -v apk >/dev/null; then exec apk add --no-cache ` + packages + `; fi
 printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
 chmod +x /usr/sbin/policy-rc.d
 export DEBIAN_FRONTEND=noninteractive
-apt-get update -qq
-apt-get install -y -qq --no-install-recommends ` + packages
+apt-get update -qq` + aptInstall + packages
+		for _, s := range b.datastores {
+			if missing := s.MissingPackages(); missing != "" {
+				j.Command.Run += aptInstall + "$(" + missing + ")"
+			}
+		}
 	}
 	return b.m.Provision(ctx, j, b.emit)
 }
