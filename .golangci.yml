@@ -51,6 +51,7 @@ linters:
             - {pkg: certus/engine/lang/javascript, desc: ask engine/lang/languages}
             - {pkg: certus/engine/lang/golang, desc: ask engine/lang/languages}
             - {pkg: certus/engine/lang/java, desc: ask engine/lang/languages}
+            - {pkg: certus/engine/lang/rust, desc: ask engine/lang/languages}
         one-parser:
           files: ["$all", "!**/engine/lang/syntax/**"]
           deny:

@@ -9,6 +9,7 @@ const (
 	GoTest   = "go"
 	Maven    = "maven"
 	Gradle   = "gradle"
+	Cargo    = "cargo"
 	JUnit    = "junit"
 )
 

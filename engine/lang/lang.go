@@ -75,6 +75,8 @@ type RunnerTraits struct {
 	// Package is the Debian package that it needs. Warm runs one empty test in an
 	// empty folder, with the workspace in $root and the suite's folder in $suite.
 	Package, Warm string
+	// Rivals are the packages that do in place of that one.
+	Rivals []string
 	// ByFolder says that it loads a folder's files as one.
 	ByFolder bool
 	// FixedTitles is how many of a test's titles are spelt in its source, and so never vary.
@@ -150,6 +152,20 @@ type Linker interface {
 	Declares(ctx context.Context, name string, text []byte) []Declaration
 	// Without edits the test files of one folder so that they load where some names are missing.
 	Without(ctx context.Context, files map[string][]byte, missing testfile.Names)
+}
+
+// Mingler is a Language whose tests may lie inside its source files.
+type Mingler interface {
+	// MayHoldTests is a quick look at a file.
+	MayHoldTests(text []byte) bool
+	// OnlyTests reports whether a whole file is built only for tests, whatever its name.
+	OnlyTests(ctx context.Context, tree probe.Tree, name string) bool
+	// RestsOn lists the source and the manifests without which a file's tests are no part of any build.
+	RestsOn(ctx context.Context, tree probe.Tree, name string) []string
+	// Split returns a source file with its tests blanked, and with all else blanked, or nil if it has none.
+	Split(ctx context.Context, text []byte) (source, tests []byte)
+	// Graft returns one version of a source file, with the tests of another in place of its own.
+	Graft(ctx context.Context, own, other []byte) []byte
 }
 
 // Declaration is a name in source. Identity tells it from others that are spelt alike.

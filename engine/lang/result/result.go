@@ -51,6 +51,8 @@ const (
 	Assertion Cause = "assertion"
 	// Check is an error that may stand for an assertion: a plain one, or one from within an assertion's own line.
 	Check Cause = "check"
+	// Transplant is an error of the build that tests may get just by being parted from their own source.
+	Transplant Cause = "transplant"
 )
 
 // Case is one reported test.
@@ -74,6 +76,7 @@ type Case struct {
 type UnitState struct {
 	Outcome Outcome
 	Message string
+	Cause   Cause
 }
 
 // Everything is the unit that stands for all of a suite.
@@ -143,15 +146,21 @@ func (r *Set) Join(other *Set, wanted func(unit string) bool) {
 	}
 	for unit, state := range other.Units {
 		if wanted(unit) {
-			r.Mark(unit, state.Outcome, state.Message)
+			r.MarkAs(unit, state)
 		}
 	}
 }
 
 // Mark records a unit's state. The first trouble stands.
 func (r *Set) Mark(unit string, state Outcome, message string) {
+	r.MarkAs(unit, UnitState{Outcome: state, Message: message})
+}
+
+// MarkAs is Mark for a state that may have a cause.
+func (r *Set) MarkAs(unit string, state UnitState) {
 	if old := r.Units[unit].Outcome; old == Absent || old == Loaded {
-		r.Units[unit] = UnitState{state, Brief(message)}
+		state.Message = Brief(state.Message)
+		r.Units[unit] = state
 	}
 }
 

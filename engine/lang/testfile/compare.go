@@ -40,6 +40,11 @@ func Compare(files []Versions, fresh Names) []record.TestFileChange {
 	return changes
 }
 
+// AltersSupport reports whether the change adds, edits or removes anything of the file but its tests.
+func (v Versions) AltersSupport() bool {
+	return slices.ContainsFunc(append(subtract(v.Before, v.After), subtract(v.After, v.Before)...), func(p *Piece) bool { return p.Kind != Test })
+}
+
 func (p *Piece) titles() []string { return append(slices.Clip(p.Scope), p.Title) }
 
 func (p *Piece) place() string { return fmt.Sprintf("%q", p.titles()) }

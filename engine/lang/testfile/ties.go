@@ -11,8 +11,14 @@ type Names map[string]bool
 
 var word = regexp.MustCompile(`[\pL\pN_$]+`)
 
-// In returns a name that the text holds as a word, or "".
+// compound matches a name that stands for one use of a type: Type::function, or Type{} for its literals.
+var compound = regexp.MustCompile(`^[A-Z]\w*(::\w+|\{\})$`)
+
+// In returns a name that the text holds as a word, or a compound one that it is, or "".
 func (n Names) In(text string) string {
+	if n[text] && compound.MatchString(text) {
+		return text
+	}
 	if words := word.FindAllString(text, -1); len(n) > 0 {
 		if i := slices.IndexFunc(words, func(w string) bool { return n[w] }); i >= 0 {
 			return words[i]
