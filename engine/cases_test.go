@@ -86,8 +86,12 @@ func (pr pullRequest) prove(t *testing.T, e *engine.Engine) *engine.Result {
 func TestCases(t *testing.T) {
 	for _, name := range must(filepath.Glob("testdata/cases/*.txtar")) {
 		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
+			pr := parsePullRequest(string(must(os.ReadFile(name))))
+			if len(pr.fields("slow")) > 0 {
+				sandboxtest.Slow(t)
+			}
 			t.Parallel()
-			parsePullRequest(string(must(os.ReadFile(name)))).prove(t, enginetest.OnHost(t))
+			pr.prove(t, enginetest.OnHost(t))
 		})
 	}
 }

@@ -29,7 +29,7 @@ func sideKey(tw Twin, launch twin.Launch) string {
 
 // variantOf describes what a claim's layers make of a commit.
 func variantOf(own, overlayFrom *change.Tree, c record.Claim, layers []twin.Layer) twin.Variant {
-	differs := slices.DeleteFunc(slices.Concat(c.Overlay, c.Settings), func(name string) bool { return own.Whole().Object(name) == overlayFrom.Whole().Object(name) })
+	differs := slices.DeleteFunc(slices.Concat(c.Overlay, c.Settings, c.Grafts), func(name string) bool { return own.Whole().Object(name) == overlayFrom.Whole().Object(name) })
 	differs = slices.AppendSeq(differs, maps.Keys(c.Inputs))
 	slices.Sort(differs)
 	v := twin.Variant{Layers: layers[commitLayers:], Undo: replace(differs, own), Touches: differs}

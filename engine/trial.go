@@ -136,7 +136,7 @@ func (p *proof) planInputs(c record.Claim) (map[string][]byte, error) {
 const commitLayers = 3
 
 // layers gives every twin the same operations: the first twin's tree, one delta
-// (empty for that twin), its .git, the overlay, the runners' settings and the plan's inputs.
+// (empty for that twin), its .git, the overlay, the runners' settings, and the grafts with the plan's inputs.
 func (s *subject) layers(first, own, overlayFrom *change.Tree, c record.Claim, inputs map[string][]byte) []twin.Layer {
 	changed, removed := own.Whole().Delta(first.Whole())
 	layers := []twin.Layer{
@@ -144,11 +144,11 @@ func (s *subject) layers(first, own, overlayFrom *change.Tree, c record.Claim, i
 		{Remove: removed, Archive: archive(own, changed)},
 		{Remove: []string{".git"}, Archive: own.TarGit},
 	}
-	if len(c.Overlay) > 0 {
+	if len(c.Overlay)+len(c.Grafts) > 0 {
 		layer := replace(c.Overlay, overlayFrom)
 		if own != overlayFrom {
 			// A build that compiles the other commit's tests may fail for what this one lacks.
-			layer.Undo = new(replace(c.Overlay, own))
+			layer.Undo = new(replace(slices.Concat(c.Overlay, c.Grafts), own))
 		}
 		layers = append(layers, layer)
 	}
@@ -161,8 +161,10 @@ func (s *subject) layers(first, own, overlayFrom *change.Tree, c record.Claim, i
 		}
 		layers = append(layers, twin.Layer{Archive: machine.Files(settings)})
 	}
-	if len(inputs) > 0 {
-		layers = append(layers, twin.Layer{Archive: machine.Files(inputs)})
+	if len(inputs)+len(c.Grafts) > 0 {
+		layers = append(layers, twin.Layer{Archive: func(ctx context.Context, w io.Writer) error {
+			return machine.Files(suite.Grafted(ctx, s.diff, own, overlayFrom, c.Grafts, inputs))(ctx, w)
+		}})
 	}
 	return layers
 }

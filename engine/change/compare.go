@@ -35,8 +35,10 @@ type Diff struct {
 	// Sources holds the files that have nodes, in the order of Nodes.
 	Sources []Source
 	// Owed is to Watched as Sources is to Nodes.
-	Owed   []Source
-	suites []config.Suite
+	Owed    []Source
+	suites  []config.Suite
+	isTest  func(path string) bool
+	mingled map[located]Mingling
 }
 
 // LanguageOf returns the language as which a file's name has it read, or nil.
@@ -66,7 +68,7 @@ func Compare(ctx context.Context, base, head *Tree, opts Options) (*Diff, error)
 	if err != nil {
 		return nil, err
 	}
-	diff := &Diff{Base: base, Head: head, Text: patch, suites: opts.Suites}
+	diff := &Diff{Base: base, Head: head, Text: patch, suites: opts.Suites, isTest: opts.IsTest, mingled: map[located]Mingling{}}
 	diff.Files, diff.Nodes = []record.ChangedFile{}, []record.Node{}
 	all := parsePatch(string(patch))
 	for _, d := range bulky {
@@ -106,11 +108,11 @@ func listDeltas(ctx context.Context, base, head *Tree) ([]delta, error) {
 
 // add records one changed file and its nodes.
 func (diff *Diff) add(ctx context.Context, d delta, e edit, opts Options) error {
-	before, err := classify(diff.Base, d.oldPath, opts)
+	before, err := diff.place(ctx, diff.Base, d.oldPath, opts)
 	if err != nil {
 		return err
 	}
-	after, err := classify(diff.Head, d.path, opts)
+	after, err := diff.place(ctx, diff.Head, d.path, opts)
 	if err != nil {
 		return err
 	}
@@ -136,6 +138,17 @@ func (diff *Diff) add(ctx context.Context, d delta, e edit, opts Options) error 
 	return nil
 }
 
+// place classifies a changed file, which source may declare to be a test.
+func (diff *Diff) place(ctx context.Context, tree *Tree, name string, opts Options) (version, error) {
+	v, err := classify(tree, name, opts)
+	m := diff.Examine(ctx, tree, name)
+	if diff.mingled[located{tree, name}] = m; m.Whole && v.kind == record.SourceFile {
+		v = version{path: name, kind: record.TestFile}
+	}
+	return v, err
+}
+
 func (v version) outline(ctx context.Context) *outline.Outline {
-	return languages.Statements(ctx, v.language, v.path, v.text)
+	source, _ := languages.Split(ctx, v.language, v.text)
+	return languages.Statements(ctx, v.language, v.path, source)
 }

@@ -179,8 +179,10 @@ func (f folder) must(ctx context.Context, script string, stdin machine.Archive) 
 
 func (f folder) Exec(ctx context.Context, c twin.Command, stdout, stderr io.Writer) (wire.Exit, error) {
 	cache, _ := os.UserCacheDir()
-	// Debian's Python comes first, as in a guest. Go keeps this machine's build cache.
+	// Debian's Python comes first, as in a guest. Go keeps this machine's build cache, and Rust its toolchains.
 	env := map[string]string{"PATH": "/usr/bin:" + os.Getenv("PATH"), "HOME": f.at.Root, "TMPDIR": f.at.Scratch, "CI": "true", "LANG": "C.UTF-8", "GOCACHE": cache + "/go-build"}
+	home, _ := os.UserHomeDir()
+	env["RUSTUP_HOME"] = cmp.Or(os.Getenv("RUSTUP_HOME"), home+"/.rustup")
 	for _, v := range f.variables {
 		name, value, _ := strings.Cut(v, "=")
 		env[name] = value

@@ -41,6 +41,7 @@ func (in Input) experiment(e record.Experiment) record.Claim {
 		isTest := suite.IsTest(in.Env)
 		c.Overlay = slices.DeleteFunc(c.Overlay, func(name string) bool { return !isTest(name) && !in.Diff.Base.Has(name) })
 	}
+	c.Overlay, c.Grafts = suite.Carried(in.Diff, c.Overlay)
 	c.Overlay = slices.Compact(slices.Sorted(slices.Values(c.Overlay)))
 	return c
 }
@@ -82,7 +83,12 @@ func (in Input) Answer(ctx context.Context, q record.Question, planned []record.
 		files = suite.GuardFiles(s, in.Diff)
 	}
 	c.Plan = []config.Step{testsStep(q.Step, s, files)}
-	prunable := func() []string { return slices.Concat(suite.FilesOf(s, q.Units, onBase), c.Overlay) }
+	prunable := func() []string {
+		if suite.Mingles(s) {
+			return slices.Concat(suite.Files(s, onBase), c.Overlay) // files that are built together fail together
+		}
+		return slices.Concat(suite.FilesOf(s, q.Units, onBase), c.Overlay)
+	}
 	switch q.Experiment {
 	case record.TryChosen:
 		c.Plan[0].Tests.Only = &config.Only{Tests: q.Tests}
@@ -90,9 +96,9 @@ func (in Input) Answer(ctx context.Context, q record.Question, planned []record.
 		c.Plan = []config.Step{testsStep(q.Step+record.LoadSuffix, s, files), c.Plan[0]}
 		c.Plan[0].Tests.Only, c.Plan[1].Tests.Only = &config.Only{}, &config.Only{Tests: q.Tests}
 	case record.TryOldPruned:
-		return c, suite.Pruned(ctx, onBase, prunable(), suite.SurfaceOf(ctx, in.Diff).Old)
+		return c, suite.Pruned(ctx, in.Diff, onBase, prunable(), suite.SurfaceOf(ctx, in.Diff).Old)
 	case record.TryNewPruned:
-		return c, suite.Pruned(ctx, onBase, prunable(), suite.SurfaceOf(ctx, in.Diff).New)
+		return c, suite.Pruned(ctx, in.Diff, onBase, prunable(), suite.SurfaceOf(ctx, in.Diff).New)
 	}
 	return c, nil
 }
@@ -147,5 +153,5 @@ func (in Input) oldSuite(i int) (old config.Suite, differs bool) {
 
 // baseHas reports whether BASE may have tests of the suite.
 func (in Input) baseHas(s config.Suite) bool {
-	return languages.Runner(s.Runner).Traits().Vague || slices.ContainsFunc(in.Diff.Base.Paths(), func(name string) bool { return suite.Owns(s, name) })
+	return languages.Runner(s.Runner).Traits().Vague || slices.ContainsFunc(in.Diff.Base.Paths(), func(name string) bool { return suite.Concerns(s, name) })
 }

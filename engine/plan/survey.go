@@ -65,7 +65,7 @@ func (in Input) divide(ctx context.Context, whole config.Step, sel record.SuiteS
 		listing: testsStep(whole.ID, s, whole.Tests.Files), parts: [][]config.Step{{whole}},
 	}
 	d.listing.Tests.List = true
-	obstacle := in.keepsWhole(history, units)
+	obstacle := in.keepsWhole(s, history, units)
 	if in.Policy.Guards == "affected" {
 		if d.Why = cmp.Or(obstacle, in.hidesReach()); d.Why == "" {
 			in.narrow(ctx, &d, history, onHead, units)
@@ -83,8 +83,10 @@ func (in Input) divide(ctx context.Context, whole config.Step, sel record.SuiteS
 }
 
 // keepsWhole says why a suite cannot be run by naming its files, or is empty.
-func (in Input) keepsWhole(history reach.History, units []string) string {
+func (in Input) keepsWhole(s config.Suite, history reach.History, units []string) string {
 	switch needy := history.NeedyIn(in.Diff.Base); {
+	case suite.Mingles(s):
+		return "they are built together with the source"
 	case in.Reconfigures():
 		return "the change edits how they are run"
 	case len(history.Strays) > 0:

@@ -70,7 +70,7 @@ func (in Input) finishTests(c record.Claim, changed record.TestSelection) record
 	ob := record.Obligation{Obligation: config.Obligation{ID: "tests", Statement: "The added and edited tests pass"}, Tests: &changed}
 	if !slices.Contains(in.Policy.Frontier, config.Tests) {
 		ob.Defer = outside(config.Tests, "running them")
-		c.Plan, c.Overlay, c.Obligations = nil, nil, []record.Obligation{ob}
+		c.Plan, c.Overlay, c.Grafts, c.Obligations = nil, nil, nil, []record.Obligation{ob}
 		return c
 	}
 	c.Obligations = []record.Obligation{ob}

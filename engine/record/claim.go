@@ -44,6 +44,8 @@ type Claim struct {
 	Overlay []string `json:"overlay,omitempty"`
 	// Settings lists the files of which they get only the test runners' part.
 	Settings []string `json:"settings,omitempty"`
+	// Grafts lists the source files of which they get only the tests.
+	Grafts []string `json:"grafts,omitempty"`
 	// Shared lists the change's edits that reach BASE's twin too, for a claim with
 	// guards. With any, what that twin does is not simply what BASE did.
 	Shared []string `json:"shared,omitempty"`

@@ -58,6 +58,8 @@ type TestFileChange struct {
 	Tests []DeclaredTest `json:"tests,omitempty"`
 	// Rest covers the tests that a runner reports and Tests does not list.
 	Rest Touch `json:"rest,omitempty"`
+	// Stranded says that its tests cannot be taken to the other side, which lacks their source file or package.
+	Stranded bool `json:"stranded,omitempty"`
 	// Added is the text that the change adds, kept only for the junit runner.
 	Added string `json:"added,omitempty"`
 }

@@ -9,16 +9,27 @@ import (
 	"strings"
 
 	"certus/engine/lang"
-	"certus/engine/lang/languages"
 	"certus/engine/record"
 )
 
 var testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/|(^|/)test[^/]*\.py$|[._-](test|spec)\.\w+$`)
 
 // idioms returns nil for a file whose tests cannot be read.
-func (f *file) idioms() *lang.Idioms {
-	if l := languages.Of(f.name()); l != nil {
+func (r *reviewer) idioms(f *file) *lang.Idioms {
+	if l := r.diff.LanguageOf(f.name()); l != nil {
 		return l.Traits().Idioms
+	}
+	return nil
+}
+
+// testsIn returns a file as a test file, with any source blanked, or nil if it holds no tests.
+func (r *reviewer) testsIn(f *file) *file {
+	was, is := r.diff.Mingled(r.diff.Base, f.OldPath), r.diff.Mingled(r.diff.Head, f.Path)
+	switch {
+	case was.Tests != nil || is.Tests != nil:
+		return &file{f.ChangedFile, splitLines(was.Tests), splitLines(is.Tests)}
+	case f.isTest():
+		return f
 	}
 	return nil
 }
@@ -122,10 +133,10 @@ func (r *reviewer) tests() {
 	var files []versions
 	moved := movement{map[string]int{}, map[string]int{}, map[string]int{}, map[string]bool{}}
 	for _, f := range r.files {
-		if !f.isTest() || f.idioms() == nil || strings.Contains("/"+f.name(), "/testdata/") {
+		if f = r.testsIn(f); f == nil || r.idioms(f) == nil || strings.Contains("/"+f.name(), "/testdata/") {
 			continue
 		}
-		v := versions{f, findTests(f.idioms(), f.before), findTests(f.idioms(), f.after)}
+		v := versions{f, findTests(r.idioms(f), f.before), findTests(r.idioms(f), f.after)}
 		files = append(files, v)
 		for _, line := range f.added() {
 			if text := code(line); !isComment(text) {
@@ -151,7 +162,7 @@ func (r *reviewer) tests() {
 }
 
 func (r *reviewer) disabledTests(f *file, moved movement) {
-	idioms := f.idioms()
+	idioms := r.idioms(f)
 	for n, line := range f.added() {
 		switch skips := idioms.Skip.MatchString(line); {
 		case !skips && (idioms.Focus == nil || !idioms.Focus.MatchString(line)):

@@ -15,6 +15,7 @@ import (
 	"certus/engine/lang/javascript"
 	"certus/engine/lang/outline"
 	"certus/engine/lang/python"
+	"certus/engine/lang/rust"
 	"certus/engine/lang/testfile"
 )
 
@@ -27,7 +28,7 @@ const (
 
 // All lists the languages. The last takes the programs that no other does.
 func All() []lang.Language {
-	return []lang.Language{python.Language{}, javascript.Language{}, golang.Language{}, java.Language{}, Other()}
+	return []lang.Language{python.Language{}, javascript.Language{}, golang.Language{}, java.Language{}, rust.Language{}, Other()}
 }
 
 // Other is the language of source that has no parser here.

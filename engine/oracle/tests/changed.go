@@ -55,6 +55,8 @@ func (p pair) readControl(base *tally, before result.Case, touch record.Touch) b
 	case before.Outcome != result.Failed && touch != record.Edited:
 		// A new import or fixture stops old tests too, and says nothing about them.
 		base.old++
+	case before.Cause == result.Transplant && p.place(before).Needs == "":
+		base.miss("%s cannot be built on BASE, though it names nothing that the change adds: %s", before.Name, before.Message)
 	default:
 		base.refute(before.Name, before.Outcome, before.Message)
 		base.indirect = base.indirect || before.Outcome != result.Failed
@@ -65,13 +67,13 @@ func (p pair) readControl(base *tally, before result.Case, touch record.Touch) b
 
 // onBase returns what became of HEAD's test on BASE, or of its unit if it did not run.
 func (p pair) onBase(c result.Case) result.Case {
-	before := result.Case{Name: c.Name, Unit: c.Unit}
+	before := result.Case{Name: c.Name, Unit: c.Unit, Titles: c.Titles}
 	state := p.base.Unit(c.Unit)
 	if i, ok := p.base.ByName[c.Name]; ok && (p.base.Cases[i].Outcome != result.Skipped || state.Outcome != result.Unloaded) {
 		return p.base.Cases[i]
 	}
 	if state.Outcome == result.Unloaded || state.Outcome == result.Crashed {
-		before.Outcome, before.Message = state.Outcome, state.Message
+		before.Outcome, before.Message, before.Cause = state.Outcome, state.Message, state.Cause
 	} else if stand, ok := p.standIn(c.Unit); ok {
 		before.Outcome, before.Message = result.Unloaded, stand.Message
 	}

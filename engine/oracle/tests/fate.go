@@ -109,7 +109,7 @@ func (s *suite) withForms(forms []result.Case, checked bool) fate {
 		case onBase.runs() == 0:
 			f = fate{weakened: "is rewritten, and its new form did not run on BASE", open: record.TryNewForms, unit: form.Unit}
 		case !onBase.alwaysFails(), alone.passed > 0:
-		case onBase.failure.Outcome == result.Failed, !checked, failsAlone, needsNewName:
+		case onBase.failure.Outcome == result.Failed, !checked && onBase.failure.Cause != result.Transplant, failsAlone, needsNewName:
 			return fate{restated: true}
 		default:
 			f = fate{weakened: "is rewritten, and its new form cannot start on BASE, so nothing shows that it states a new behaviour"}

@@ -143,6 +143,7 @@ func NewStudy(m *Material, blobs record.Blobs) *Study {
 			if whole, planned := t.Whole[sel.Step]; planned && t.Experiment != record.TryPart {
 				twins := &record.Trial{Base: record.Twin{Steps: t.Base}, Head: record.Twin{Steps: t.Head}}
 				s.attempts = append(s.attempts, attempt{t, readPair(sel, int(record.ByExperiment), twins, blobs), i, whole})
+				s.attempts[len(s.attempts)-1].strand(twins, blobs)
 				if t.Experiment == record.TrySurvey {
 					s.joinPieces(&s.attempts[len(s.attempts)-1], blobs)
 				}
@@ -157,6 +158,23 @@ func NewStudy(m *Material, blobs record.Blobs) *Study {
 		study.suites = append(study.suites, s)
 	}
 	return study
+}
+
+// strand takes the tests that could not be given to the other side as not loading there.
+func (a *attempt) strand(twins *record.Trial, blobs record.Blobs) {
+	twin, set, files := lifecycle.Base, a.base, a.Files
+	if a.Experiment.TestsOn(twin) == twin {
+		twin, set, files = lifecycle.Head, a.head, a.Originals
+	}
+	files = slices.DeleteFunc(slices.Clone(files), func(f record.TestFileChange) bool { return !f.Stranded })
+	if a.Experiment.TestsOn(twin) == twin || len(files) == 0 {
+		return
+	}
+	// They may have been all that it was to run.
+	*set = *readRun(a.SuiteSelection, a.rules, twins.Side(twin).Steps[a.Step].Observation, blobs, true)
+	for _, f := range files {
+		set.MarkAs(f.Path, result.UnitState{Outcome: result.Unloaded, Cause: result.Transplant, Message: "this side does not have the source that its tests lie in"})
+	}
 }
 
 // firstOf returns the first run of one side's tests on its own code.

@@ -26,12 +26,14 @@ const (
 func Find(ctx context.Context, diff *change.Diff, isTest, holdsSource func(path string) bool) record.Unclaimed {
 	var tests, sources []*file
 	for _, f := range diff.Files {
-		wasTest, wasSource := f.OldPath != "" && isTest(f.OldPath), f.OldPath != "" && holdsSource(f.OldPath)
-		if wasTest || f.Kind == record.TestFile {
-			tests = append(tests, readFile(ctx, diff, f, wasTest, f.Kind == record.TestFile))
+		was, is := diff.Mingled(diff.Base, f.OldPath), diff.Mingled(diff.Head, f.Path)
+		wasTest := f.OldPath != "" && isTest(f.OldPath) || was.Tests != nil
+		wasSource := f.OldPath != "" && holdsSource(f.OldPath) && !was.Whole || was.IsSource() && is.Whole
+		if nowTest := f.Kind == record.TestFile || is.Tests != nil; wasTest || nowTest {
+			tests = append(tests, readFile(ctx, diff, f, true, wasTest, nowTest))
 		}
 		if wasSource || f.Kind == record.SourceFile {
-			sources = append(sources, readFile(ctx, diff, f, wasSource, f.Kind == record.SourceFile))
+			sources = append(sources, readFile(ctx, diff, f, false, wasSource, f.Kind == record.SourceFile))
 		}
 	}
 	removed := removals{diff: diff, counted: map[corpus]map[string]int{}}
@@ -54,12 +56,18 @@ type version struct {
 	root     *outline.Code
 }
 
-func readFile(ctx context.Context, diff *change.Diff, f record.ChangedFile, before, after bool) *file {
+// readFile reads, of a source file that holds tests, either those or the rest.
+func readFile(ctx context.Context, diff *change.Diff, f record.ChangedFile, tests, before, after bool) *file {
 	read := func(tree *change.Tree, name string, wanted bool) version {
 		if !wanted || name == "" {
 			return version{root: &outline.Code{}}
 		}
 		text, _ := tree.Read(name) // one too large to read is compared as data
+		if m := diff.Mingled(tree, name); m.IsSource() && tests {
+			text = m.Tests
+		} else if m.IsSource() {
+			text, _ = languages.Split(ctx, diff.LanguageOf(name), text)
+		}
 		v := version{path: name, lines: strings.Split(string(text), "\n"), language: diff.LanguageOf(name), root: &outline.Code{}}
 		if v.language == nil {
 			v.language = languages.OfScript(text)

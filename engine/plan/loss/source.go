@@ -119,7 +119,9 @@ func (r *removals) remove(p part) {
 		return
 	}
 	names, own := binds(p.Code), p.Own()
-	if len(names) == 1 && len(own) > 0 && own[0] != "@" && !slices.Contains(target(p.Code), ".") {
+	// Rust calls a trait's methods without naming them, and may do without one.
+	isUsedUnseen := path.Ext(p.file.OldPath) == ".rs" && (p.IsFunction() || slices.Contains(own, "pub"))
+	if len(names) == 1 && !isUsedUnseen && len(own) > 0 && own[0] != "@" && !slices.Contains(target(p.Code), ".") {
 		name, language := names[0], p.file.before.language
 		wasUsed := r.mentions(corpus{r.diff.Base, language}, name, 2)
 		if !r.mentions(corpus{r.diff.Head, language}, name, 1) && (wasUsed || isPrivate(p, name)) {

@@ -75,18 +75,21 @@ func onlyIn(these, others map[lang.Declaration]bool) testfile.Names {
 
 // Pruned returns test files of a tree as they would load where some names are
 // missing. It leaves out those that need no edit.
-func Pruned(ctx context.Context, tree *change.Tree, names []string, missing testfile.Names) map[string][]byte {
+func Pruned(ctx context.Context, diff *change.Diff, tree *change.Tree, names []string, missing testfile.Names) map[string][]byte {
 	type group struct {
 		linker lang.Linker
 		folder string
 	}
-	groups := map[group]map[string][]byte{}
+	groups, mingled := map[group]map[string][]byte{}, map[string]change.Mingling{}
 	for _, name := range names {
-		linker, links := languages.Of(name).(lang.Linker)
+		linker, links := diff.LanguageOf(name).(lang.Linker)
 		if text, err := tree.Read(name); links && err == nil && len(text) <= languages.MaxParsedBytes {
 			g := group{linker, path.Dir(name)}
-			if languages.Of(name).Traits().BuildsAsOne {
+			if diff.LanguageOf(name).Traits().BuildsAsOne {
 				g.folder = ""
+			}
+			if mingled[name] = diff.Examine(ctx, tree, name); mingled[name].Language != nil {
+				text = mingled[name].Tests
 			}
 			if groups[g] == nil {
 				groups[g] = map[string][]byte{}
@@ -98,7 +101,11 @@ func Pruned(ctx context.Context, tree *change.Tree, names []string, missing test
 	for g, files := range groups {
 		g.linker.Without(ctx, files, missing)
 		for name, text := range files {
-			if was, _ := tree.Read(name); !slices.Equal(was, text) {
+			was, _ := tree.Read(name)
+			switch m := mingled[name]; {
+			case m.IsSource() && !slices.Equal(m.Tests, text):
+				pruned[name] = m.Language.Graft(ctx, was, text)
+			case !m.IsSource() && !slices.Equal(was, text):
 				pruned[name] = text
 			}
 		}

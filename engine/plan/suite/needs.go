@@ -14,8 +14,9 @@ import (
 func Needs(env *config.Env) (packages, warm []string) {
 	for _, s := range env.Tests {
 		pkg := traits(s).Package
+		hasRival := slices.ContainsFunc(traits(s).Rivals, func(rival string) bool { return slices.Contains(env.Image.Packages, rival) })
 		for name := range strings.FieldsSeq(pkg) {
-			if env.Image.Debian != "" && !slices.Contains(packages, name) {
+			if env.Image.Debian != "" && !hasRival && !slices.Contains(packages, name) {
 				packages = append(packages, name)
 			}
 		}

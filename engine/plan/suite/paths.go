@@ -49,15 +49,18 @@ func IsTest(env *config.Env) func(path string) bool {
 	}
 }
 
-// HoldsTests reports whether any suite's runner is given the file.
+// HoldsTests reports whether any suite's runner is given the file, and never builds it as source.
 func HoldsTests(env *config.Env, name string) bool {
-	return slices.ContainsFunc(env.Tests, func(s config.Suite) bool { return holdsTests(s, name) })
+	return slices.ContainsFunc(env.Tests, func(s config.Suite) bool { return holdsTests(s, name) && !Mingles(s) })
 }
 
 // Owns reports whether a file is one of the suite's tests or support files.
 func Owns(s config.Suite, name string) bool {
-	return holdsTests(s, name) || matchesWithin(s.Dir, slices.Concat(defaultSupport(), traits(s).Support, s.Support), name)
+	return holdsTests(s, name) && !Mingles(s) || matchesWithin(s.Dir, slices.Concat(defaultSupport(), traits(s).Support, s.Support), name)
 }
+
+// Concerns reports whether the suite owns a file, or looks for tests inside it.
+func Concerns(s config.Suite, name string) bool { return Owns(s, name) || holdsTests(s, name) }
 
 // holdsTests reports whether the runner should be given the file.
 func holdsTests(s config.Suite, name string) bool {

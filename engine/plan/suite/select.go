@@ -69,7 +69,11 @@ func GuardFiles(s config.Suite, diff *change.Diff) []string {
 	return slices.Compact(slices.Sorted(slices.Values(files)))
 }
 
-func runsFile(s config.Suite, head *change.Tree, name string) bool {
+func runsFile(s config.Suite, tree *change.Tree, name string) bool {
+	return reaches(s, tree, name) && mayHoldTests(s, tree, name)
+}
+
+func reaches(s config.Suite, head *change.Tree, name string) bool {
 	builder, builds := languages.Runner(s.Runner).(lang.Builder)
 	return name != "" && holdsTests(s, name) && (!builds || builder.Reaches(s, head, name))
 }
@@ -82,7 +86,7 @@ func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *ch
 		sel.Modules = builder.Modules(s, diff.Head)
 	}
 	runs := func(name string) bool {
-		return runsFile(s, diff.Head, name) && (!builds || builder.Builds(env, s, diff.Head, name))
+		return reaches(s, diff.Head, name) && (!builds || builder.Builds(env, s, diff.Head, name))
 	}
 	isTest := func(name string) bool {
 		return slices.ContainsFunc(env.Tests, func(other config.Suite) bool { return !traits(other).Vague && holdsTests(other, name) })
@@ -90,7 +94,9 @@ func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *ch
 
 	var versions []testfile.Versions
 	for _, f := range diff.Files {
+		was, is := diff.Mingled(diff.Base, f.OldPath), diff.Mingled(diff.Head, f.Path)
 		if !runs(f.Path) && !runs(f.OldPath) {
+			sel.SupportChanged = sel.SupportChanged || Mingles(s) && !sameTests(was, is)
 			if name := cmp.Or(f.Path, f.OldPath); Owns(s, name) && !isTest(name) {
 				sel.support = append(sel.support, name)
 			}
@@ -101,18 +107,32 @@ func selectEdited(ctx context.Context, env *config.Env, s config.Suite, diff *ch
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return Selection{}, err
 		}
-		versions = append(versions, testfile.Versions{Before: before, After: after})
+		v := testfile.Versions{Before: before, After: after}
+		switch {
+		case !Mingles(s):
+			versions = append(versions, v)
+		case f.OldPath != f.Path: // a test's name holds its file's
+			versions = append(versions, testfile.Versions{Before: before}, testfile.Versions{After: after})
+		case !sameTests(was, is):
+			versions = append(versions, v)
+		}
+		// There, any test may use another file's helper without naming the file.
+		sel.SupportChanged = sel.SupportChanged || Mingles(s) && f.OldPath != "" && v.AltersSupport()
 	}
 	for _, f := range testfile.Compare(versions, surface.New) {
 		if traits(s).Vague {
 			f.Added = addedText(diff, f.Path)
 		}
-		if !f.Touched() {
+		m := diff.Mingled(diff.Head, f.Path)
+		if f.Stranded = m.Stranded; !f.Touched() && !m.IsSource() {
 			sel.support = append(sel.support, f.Path) // other files may use what changed in it
 		}
 		sel.Files = append(sel.Files, f)
 	}
 	sel.Originals = testfile.Originals(versions, surface.Gone)
+	for i, f := range sel.Originals {
+		sel.Originals[i].Stranded = diff.Mingled(diff.Base, f.Path).Stranded
+	}
 	gone := slices.Sorted(maps.Keys(surface.Gone))
 	sel.Gone = gone[:min(len(gone), maxGone)]
 	return sel, nil
@@ -126,6 +146,11 @@ func readOutline(ctx context.Context, diff *change.Diff, tree *change.Tree, name
 	text, err := tree.Read(name)
 	if err != nil && !errors.Is(err, change.ErrTooLarge) {
 		return nil, err
+	}
+	if m := diff.Mingled(tree, name); m.IsSource() {
+		if text = m.Tests; text == nil {
+			return nil, nil
+		}
 	}
 	return languages.TestsAs(ctx, diff.LanguageOf(name), name, text), nil
 }

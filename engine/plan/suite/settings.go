@@ -41,7 +41,9 @@ func ChangedSettings(env *config.Env, diff *change.Diff) (shared, named []string
 			continue
 		}
 		was, _ := diff.Base.Read(name)
-		if now := Settings(env, name, diff.Base, diff.Head); !bytes.Equal(was, now) {
+		is, _ := diff.Head.Read(name)
+		// A runner may add to a file's settings, and never take from them.
+		if now := Settings(env, name, diff.Base, diff.Head); !bytes.Equal(was, now) || is != nil && !bytes.Equal(is, Settings(env, name, diff.Head, diff.Base)) {
 			shared, settings = append(shared, name), append(settings, now...)
 		}
 	}
