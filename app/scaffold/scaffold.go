@@ -101,16 +101,18 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	if err != nil {
 		return nil, err
 	}
+	crates := cargoRoots(repo)
 	d.pythons, d.nodes, d.javas = pythons, nodes, readJavaProjects(repo)
 	d.readCI()
 	compose := d.readCompose(ctx)
 	// Bookworm's Go is too old to build with coverage, and it has no pgvector.
-	d.releaseChosen = len(modules) > 0 || d.needsVector(compose)
+	d.releaseChosen = len(modules)+len(crates) > 0 || d.needsVector(compose)
 	// Python goes first: its version is the hardest to come by, so it chooses the image.
 	d.addPython(pythons)
 	d.addGo(modules)
 	d.addJava()
-	d.addNode(nodes, len(pythons)+len(modules)+len(d.javas) > 0)
+	d.addRust(crates)
+	d.addNode(nodes, len(pythons)+len(modules)+len(d.javas)+len(crates) > 0)
 	d.addApplication(compose, pythons, nodes)
 	d.addTestTools()
 	for _, m := range options.Mends {
@@ -121,8 +123,8 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if len(pythons)+len(nodes)+len(modules)+len(d.javas) == 0 {
-		d.note("No Python, Node, Go or Java project was found. Add your toolchain to image.packages.")
+	if len(pythons)+len(nodes)+len(modules)+len(d.javas)+len(crates) == 0 {
+		d.note("No Python, Node, Go, Java or Rust project was found. Add your toolchain to image.packages.")
 	}
 	d.notePassedOver()
 	if len(d.suites) == 0 {
