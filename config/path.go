@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -126,4 +127,9 @@ func SoleReference(s string) (ref string, ok bool) {
 		return "", false
 	}
 	return match[1], true
+}
+
+// Child returns the path one part further in.
+func (p Path) Child(part Part) Path {
+	return Path{Step: p.Step, Parts: append(slices.Clip(p.Parts), part)}
 }

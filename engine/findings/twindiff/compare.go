@@ -118,7 +118,7 @@ func (c *comparison) objects(at config.Path, s samples) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if isGenerated := observe.WithoutIncidentals("", key) != key; !isGenerated {
-			c.compare(child(at, config.Part{Key: key}), s.key(key))
+			c.compare(at.Child(config.Part{Key: key}), s.key(key))
 		}
 	}
 }
@@ -135,10 +135,10 @@ func (c *comparison) pickBodyOrJSON(at config.Path, s samples, keys map[string]b
 		text = "stdout"
 	}
 	alwaysJSON := !slices.Contains(apply(s.key("json").all(), kind), kind(absent{}))
-	if !alwaysJSON || c.covered(child(at, config.Part{Key: text})) {
+	if !alwaysJSON || c.covered(at.Child(config.Part{Key: text})) {
 		delete(keys, "json")
 	}
-	if alwaysJSON || c.leadsToMention(child(at, config.Part{Key: "json"})) {
+	if alwaysJSON || c.leadsToMention(at.Child(config.Part{Key: "json"})) {
 		delete(keys, text)
 	}
 }
@@ -187,10 +187,6 @@ func hasPrefix(path, prefix config.Path) bool {
 		}
 	}
 	return true
-}
-
-func child(at config.Path, part config.Part) config.Path {
-	return config.Path{Step: at.Step, Parts: append(slices.Clip(at.Parts), part)}
 }
 
 func parent(at config.Path) config.Path {

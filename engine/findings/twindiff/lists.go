@@ -13,10 +13,10 @@ func length(list any) string { return strconv.Itoa(len(list.([]any))) }
 
 func (c *comparison) lists(at config.Path, s samples) {
 	if !steady(apply(s.all(), length)) {
-		counted := len(at.Parts) == 1 && at.Parts[0].Key == "rows" && c.covered(child(parent(at), config.Part{Key: "count"}))
+		counted := len(at.Parts) == 1 && at.Parts[0].Key == "rows" && c.covered(parent(at).Child(config.Part{Key: "count"}))
 		// An obligation that reads an item which one twin lacks has seen the difference.
 		shorter := min(len(s.base[0].([]any)), len(s.head[0].([]any)))
-		if s.differ(length) && !counted && !c.leadsToMention(child(at, config.Part{Index: shorter, IsIndex: true})) {
+		if s.differ(length) && !counted && !c.leadsToMention(at.Child(config.Part{Index: shorter, IsIndex: true})) {
 			c.report(at, "has length %s on BASE and %s on HEAD", length(s.base[0]), length(s.head[0]))
 			c.coincidental = true
 		}
@@ -50,7 +50,7 @@ func (c *comparison) lists(at config.Path, s samples) {
 		return
 	}
 	for i := range s.base[0].([]any) {
-		c.compare(child(at, config.Part{Index: i, IsIndex: true}), named.each(func(list any) any { return list.([]item)[i].value }))
+		c.compare(at.Child(config.Part{Index: i, IsIndex: true}), named.each(func(list any) any { return list.([]item)[i].value }))
 	}
 }
 

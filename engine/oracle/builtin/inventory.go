@@ -46,21 +46,18 @@ func describe(facts []Fact, limit int, path config.Path, data any) []Fact {
 	if len(facts) >= limit || len(path.Parts) > maxFactDepth {
 		return facts
 	}
-	under := func(part config.Part) config.Path {
-		return config.Path{Step: path.Step, Parts: append(slices.Clone(path.Parts), part)}
-	}
 	fact := Fact{Path: path.String(), Shape: "null"}
 	switch data := data.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(data)) {
 			if len(key) <= maxFactKey {
-				facts = describe(facts, limit, under(config.Part{Key: key}), data[key])
+				facts = describe(facts, limit, path.Child(config.Part{Key: key}), data[key])
 			}
 		}
 		return facts
 	case []any:
 		if facts = append(facts, Fact{Path: fact.Path, Shape: "list"}); len(data) > 0 {
-			facts = describe(facts, limit, under(config.Part{IsIndex: true}), data[0])
+			facts = describe(facts, limit, path.Child(config.Part{IsIndex: true}), data[0])
 		}
 		return facts
 	case string:

@@ -84,7 +84,7 @@ func (r repeats) explain(at config.Path, trial int) (first *chance, certain bool
 		return &chance{at, "varies between BASE's own repeats, so it cannot show that the twins differ"}, false
 	case sameShape(before, after):
 		for _, part := range partsOf(before) {
-			inner, certain := r.at(part).explain(config.Path{Step: at.Step, Parts: append(slices.Clip(at.Parts), part)}, trial)
+			inner, certain := r.at(part).explain(at.Child(part), trial)
 			if certain {
 				return nil, true
 			}

@@ -79,9 +79,6 @@ func (l leaves) addLine(path, line string) {
 }
 
 func (l leaves) add(at config.Path, key string, data any) {
-	inner := func(part config.Part) config.Path {
-		return config.Path{Step: at.Step, Parts: append(slices.Clip(at.Parts), part)}
-	}
 	if len(l) >= maxLeaves || len(at.Parts) >= config.MaxDepth {
 		return
 	}
@@ -91,7 +88,7 @@ func (l leaves) add(at config.Path, key string, data any) {
 			// A fixture call's headers follow from its body, or from the client.
 			isIncidental := observe.WithoutIncidentals("", name) != name || at.Parts[0].Key == "calls" && len(at.Parts) == 3 && name == "headers"
 			if !isIncidental {
-				l.add(inner(config.Part{Key: name}), name, value)
+				l.add(at.Child(config.Part{Key: name}), name, value)
 			}
 		}
 		if len(data) > 0 {
@@ -99,7 +96,7 @@ func (l leaves) add(at config.Path, key string, data any) {
 		}
 	case []any:
 		for i, item := range data {
-			l.add(inner(config.Part{Index: i, IsIndex: true}), key, item)
+			l.add(at.Child(config.Part{Index: i, IsIndex: true}), key, item)
 		}
 		// A table that one twin lacks is no difference until a row changes in it.
 		if len(data) > 0 || at.Parts[0].Key == "changes" && len(at.Parts) == 4 {
