@@ -16,6 +16,7 @@ func Debian(ctx context.Context, dir, release string, packages []string) error {
 	return pipe(func(w io.Writer) error {
 		return mmdebstrap(ctx, w, release, "essential", append([]string{"ca-certificates", "netbase", "tzdata"}, packages...),
 			"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/man/*",
+			"--dpkgopt=path-include=/usr/share/man/man[1-9]", // Java's packages fail without the folders, in which they make links.
 			"--dpkgopt=path-exclude=/usr/share/locale/*/*.mo", "--dpkgopt=force-unsafe-io")
 	}, func(r io.Reader) error { return squash(ctx, r, dir) })
 }
