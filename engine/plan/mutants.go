@@ -152,10 +152,11 @@ func (in Input) candidates(ctx context.Context, s change.Source) (found []candid
 				}
 			}
 		}
-		if node < 0 {
+		was := string(s.Text[f.Start:f.End])
+		if node < 0 || mutation.IsTranslation(s.Path, was) {
 			continue
 		}
-		m := record.Mutant{Node: node, Path: s.Path, Line: first, Column: f.Start - starts[first-1] + 1, Operator: f.Operator, Was: string(s.Text[f.Start:f.End]), Now: f.Text}
+		m := record.Mutant{Node: node, Path: s.Path, Line: first, Column: f.Start - starts[first-1] + 1, Operator: f.Operator, Was: was, Now: f.Text}
 		// The ID holds no line number, so that it outlasts a rebase as a waiver does.
 		name := fmt.Sprintf("%q %x %d %q %q", m.Path, sha256.Sum256(lines[first-1][:min(len(lines[first-1]), maxHashedLine)]), m.Column, m.Was, m.Now)
 		namesakes[name]++

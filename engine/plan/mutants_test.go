@@ -17,10 +17,14 @@ import (
 // mutantsOf plans those of a change that edits one line of a table and adds three functions, below some other lines.
 func mutantsOf(t *testing.T, above string, limit int, reach plan.Reach) record.Mutation {
 	const table = "RATES = [\n    1,\n    %d,\n]\n"
-	repo := changetest.New(t)
-	base := repo.Commit(files{"a.py": above + fmt.Sprintf(table, 2)})
-	head := repo.Commit(files{"b.rb": "puts 1 + 2\n", "test_a.py": "def test_it(): named(1)\n", "a.py": above + fmt.Sprintf(table, 3) +
+	return mutantsBetween(t, limit, reach, files{"a.py": above + fmt.Sprintf(table, 2)}, files{"b.rb": "puts 1 + 2\n", "test_a.py": "def test_it(): named(1)\n", "a.py": above + fmt.Sprintf(table, 3) +
 		"def inner(x):\n    return x * 2 + 1\ndef named(x):\n    return inner(x) - 4\ndef other(x):\n    return x / 5\n"})
+}
+
+func mutantsBetween(t *testing.T, limit int, reach plan.Reach, old, changed files) record.Mutation {
+	repo := changetest.New(t)
+	base := repo.Commit(old)
+	head := repo.Commit(changed)
 	r, err := change.Open(t.Context(), repo.Dir)
 	if err != nil {
 		t.Fatal(err)
@@ -59,5 +63,15 @@ func TestASampleOfMutantsIsSpreadAndSeeded(t *testing.T) {
 func TestTestsThatMustCatchAMutantGetAPlainOne(t *testing.T) {
 	if m := mutantsOf(t, "", 1, plan.Reach{MustCatch: true}).Mutants[0]; m.Now != "None" || !strings.HasPrefix(m.Was, "inner(x)") {
 		t.Errorf("got %+v", m)
+	}
+}
+
+func TestATranslationsWordsGetNoMutant(t *testing.T) {
+	const table = "WORDS = {'save': 'Gardar', 'forms': 2}\n"
+	for name, want := range map[string]bool{"app/i18n/gl.py": false, "app/kinds.py": true} {
+		made := mutantsBetween(t, 50, plan.Reach{}, files{"a.py": ""}, files{name: table})
+		if mutatesWords := made.Possible > 1; made.Possible == 0 || mutatesWords != want {
+			t.Errorf("%s has %+v", name, made)
+		}
 	}
 }

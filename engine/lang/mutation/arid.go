@@ -53,6 +53,13 @@ func IsAridCall(callee string) bool {
 // TakesMessage recognises a call that makes an error or translates text. Its arguments are wording.
 func TakesMessage(callee string) bool { return wording.MatchString(calleeWords(callee)) }
 
+var translations = regexp.MustCompile(`(^|/)(i18n|l10n|locales?|translations?)/`)
+
+// IsTranslation recognises a string in a folder of translations, where even one word is wording.
+func IsTranslation(file, code string) bool {
+	return translations.MatchString(file) && token.MatchString(code)
+}
+
 // IsTidying recognises a call that no quick test would miss: locking, and giving back what was held.
 func IsTidying(callee string) bool { return tidying.MatchString(calleeWords(callee)) }
 
