@@ -6,7 +6,7 @@ import (
 )
 
 var remedies = map[Reason]string{
-	IsolationUnavailable: "Nothing in the change is at fault. The operator can see what the host lacks with `certus doctor`, or allow emulation.",
+	IsolationUnavailable: "Nothing in the change is at fault. The operator can see what the host lacks with `certus doctor`, or allow emulation with `--allow-emulation`, or `isolation.allow_emulation` on a server.",
 	InvalidEnv:           "Correct .certus/env.yaml; `certus lint` checks it without booting.",
 	ImageFailed:          "Check the image and its packages in .certus/env.yaml. If they are right, run again.",
 	CredentialRefused:    "Ask the operator for a credential that this registry accepts.",

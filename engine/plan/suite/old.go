@@ -33,7 +33,7 @@ func (sel *Selection) addOld(s config.Suite, diff *change.Diff) {
 		owning := owners(byFolder, name, tests)
 		rewritten = append(rewritten, owning...)
 		// New data can hide nothing, but new code or settings can.
-		canHide := diff.Base.Has(name) || languages.Of(name) != nil || matchesAny(ownSettings(), name)
+		canHide := diff.Base.Has(name) || languages.Of(name) != nil || config.MatchesAny(ownSettings(), name)
 		sel.SupportChanged = sel.SupportChanged || canHide && len(owning) == 0 && !holdsTests(s, name)
 	}
 	for _, source := range diff.Sources {

@@ -5,8 +5,6 @@ package suite
 import (
 	"slices"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"certus/config"
 	"certus/engine/lang"
 	"certus/engine/lang/languages"
@@ -45,7 +43,7 @@ func defaultMatch(s config.Suite) []string {
 func IsTest(env *config.Env) func(path string) bool {
 	known := append(conventional(), defaultSupport()...)
 	return func(name string) bool {
-		return matchesAny(known, name) || slices.ContainsFunc(env.Tests, func(s config.Suite) bool { return Owns(s, name) })
+		return config.MatchesAny(known, name) || slices.ContainsFunc(env.Tests, func(s config.Suite) bool { return Owns(s, name) })
 	}
 }
 
@@ -80,14 +78,10 @@ func neverRun() []string {
 // matchesWithin matches patterns that start at dir, or that spell dir out.
 func matchesWithin(dir string, patterns []string, name string) bool {
 	inner, ok := lang.Within(dir, name)
-	return ok && (matchesAny(patterns, inner) || matchesAny(patterns, name))
-}
-
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(p string) bool { return doublestar.MatchUnvalidated(p, name) })
+	return ok && (config.MatchesAny(patterns, inner) || config.MatchesAny(patterns, name))
 }
 
 // LooksLikeTest reports whether a file's name says that it holds tests to run.
 func LooksLikeTest(name string) bool {
-	return matchesAny(conventional(), name) && !matchesAny(neverRun(), name)
+	return config.MatchesAny(conventional(), name) && !config.MatchesAny(neverRun(), name)
 }

@@ -35,7 +35,7 @@ func ChangedSettings(env *config.Env, diff *change.Diff) (shared, named []string
 	for _, name := range append(changed, removed...) {
 		isTenant := func(s config.Suite) bool {
 			runner, shares := languages.Runner(s.Runner).(lang.Tenant)
-			return shares && matchesAny(runner.SharedFiles(), name)
+			return shares && config.MatchesAny(runner.SharedFiles(), name)
 		}
 		if !slices.ContainsFunc(env.Tests, isTenant) {
 			continue
@@ -49,7 +49,7 @@ func ChangedSettings(env *config.Env, diff *change.Diff) (shared, named []string
 	}
 	isTest := IsTest(env)
 	for _, name := range changed {
-		if isTest(name) && matchesAny(ownSettings(), name) {
+		if isTest(name) && config.MatchesAny(ownSettings(), name) {
 			text, _ := diff.Head.Read(name)
 			settings = append(settings, text...)
 		}
