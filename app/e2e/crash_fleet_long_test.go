@@ -69,7 +69,12 @@ func TestAFleetKilledAmongRealGuestsNeverOpensTheGate(t *testing.T) {
 		for _, i := range random.Perm(len(victims)) {
 			servertest.Await(t, "a guest", proofTime, func() bool { return len(worker.guests()) > 0 || ended(forge.Shown(number)) })
 			time.Sleep(time.Duration(random.Float64() * float64(span) / 2))
-			if kills < *fleetKills && !ended(forge.Shown(number)) && victims[i].kill() {
+			if ended(forge.Shown(number)) {
+				span = span * 3 / 4 // Runs are quicker than the first was, and waiting past their end kills nothing.
+				break
+			}
+			if kills < *fleetKills && victims[i].kill() {
+				t.Logf("killed %s, for pull request %d", victims[i].name, number)
 				killed[victims[i].name]++
 				kills++
 			}
