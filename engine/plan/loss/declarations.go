@@ -109,13 +109,9 @@ func actingHead(tokens []string) [][]string {
 	if def < 0 || def+2 >= len(tokens) {
 		return [][]string{slices.DeleteFunc(slices.Clone(tokens), func(t string) bool { return t == "(" || t == ")" || t == "object" })}
 	}
-	words := make([]outline.Word, len(tokens))
-	for i, token := range tokens {
-		words[i].Text = token
-	}
 	head := [][]string{tokens[:def]}
-	parameters, _ := rowsOf(words[def+2:])
-	for _, parameter := range parameters {
+	rows, _ := rowsOf(wordsOf(tokens[def+2:]))
+	for _, parameter := range rows {
 		parts := strings.Split(parameter, "\x00")
 		if i := slices.Index(parts, "="); i >= 0 {
 			head = append(head, append([]string{parts[0]}, parts[i:]...))

@@ -7,6 +7,7 @@ package loss
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"certus/config/shorten"
@@ -38,6 +39,10 @@ func Find(ctx context.Context, diff *change.Diff, isTest, holdsSource func(path 
 	}
 	removed := removals{diff: diff, counted: map[corpus]map[string]int{}}
 	removed.compare(sources)
+	others := users{diff: diff}
+	for _, f := range sources {
+		removed.losses = slices.Concat(removed.losses, f.unbound(), others.leftBehind(ctx, f))
+	}
 	losses := append(weakenings(tests, len(sources) > 0), removed.losses...)
 	return record.Unclaimed{Losses: losses[:min(len(losses), maxLosses)], Inert: inertNodes(diff, sources), Dropped: removed.dropped[:min(len(removed.dropped), maxLosses)]}
 }

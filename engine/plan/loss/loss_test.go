@@ -290,6 +290,84 @@ func TestOtherSource(t *testing.T) {
 	})
 }
 
+func TestNamesThatStayInUse(t *testing.T) {
+	t.Parallel()
+	check(t, "app.py", `import json, os, re
+from time import sleep
+
+def export(loan, limit: int):
+    total = loan.days
+    if os.environ.get("AUDIT"):
+        print(total, int(loan))
+    if loan.late:
+        return limit
+    return json.dumps(loan)
+
+def send(re):
+    return post(sleep=re.sleep)
+`, []edit{
+		{"import", "json, ", "", "10: removes or renames json, which `return json.dumps(loan)` still uses"},
+		{"variable", "total = ", "amount = ", "7: removes or renames total"},
+		{"parameter", "limit: int", "most: int", "9: removes or renames limit"},
+		{"shadowed import", ", re\n", "\n", ""},
+		{"only a field and an argument", "from time import sleep\n", "", ""},
+		{"annotation", "limit: int", "limit", ""},
+		{"bound otherwise", "total = loan.days", "total, _ = loan.days, 0", ""},
+	})
+	check(t, "app.js", "import { join, sep } from 'path'\nlet count = 0\nexport function f(a) {\n  return join(a, count, { sep: a.sep })\n}\n", []edit{
+		{"import", "join, ", "", "4: removes or renames join"},
+		{"only a key", ", sep }", " }", ""},
+	})
+}
+
+func TestUsersInOtherFiles(t *testing.T) {
+	t.Parallel()
+	const (
+		fee, due = "def fee(days):\n    return days\n", "def due():\n    return 1\n"
+		script   = "export function fee(days) {\n  return days\n}\n"
+	)
+	renamed, split := files{"app/loans.py": changetest.Deleted, "app/fees.py": fee + due}, files{"app/loans.py": due, "app/fees.py": fee}
+	for _, c := range []struct {
+		user, text string
+		change     files
+		want       string
+	}{
+		{"cli.py", "from app.loans import fee\n", renamed, "moves or removes app/loans.py"},
+		{"cli.py", "import app.loans\n", renamed, "moves or removes app/loans.py"},
+		{"app/cli.py", "from . import loans\n", renamed, "moves or removes app/loans.py"},
+		{"cli.py", "from bank.loans import fee\n", renamed, ""},
+		{"app/cli.py", "from .loans import fee as f\n", split, "moves or removes fee of app/loans.py"},
+		{"cli.py", "import app.loans as l\nl.fee(1)\n", split, "moves or removes fee of app/loans.py"},
+		{"cli.py", "from app.loans import due\n", split, ""},
+		{"cli.py", "from app.loans import fee\n", files{"app/loans.py": "from .fees import fee\n" + due, "app/fees.py": fee}, ""},
+		{"cli.py", "from app.loans import fee\n", files{"app/loans.py": changetest.Deleted, "app/loans/__init__.py": fee + due}, ""},
+		{"cli.py", "fee(days=3)\n", files{"app/loans.py": strings.ReplaceAll(fee, "days", "late") + due}, "the parameter days of fee"},
+		{"cli.py", "fee(span(days=3))\n", files{"app/loans.py": strings.ReplaceAll(fee, "days", "late") + due}, ""},
+		{"web/cli.js", "import { fee } from './fine.js'\n", files{"web/fine.js": changetest.Deleted, "web/fees.js": script}, "web/fine.js"},
+		{"web/cli.js", "const f = require('./fine')\nf.fee(1)\n", files{"web/fine.js": "", "web/fees.js": script}, "fee of web/fine.js"},
+		{"web/cli.js", "import { fee } from './fine.js'\n", files{"web/fine.js": changetest.Deleted, "web/fine.ts": script}, ""},
+	} {
+		got := find(t, files{"app/loans.py": fee + due, "web/fine.js": script, c.user: c.text}, c.change).Losses
+		if c.want == "" && len(got) > 0 || c.want != "" && (len(got) != 1 || got[0].Path != c.user || !strings.Contains(got[0].What, c.want)) {
+			t.Errorf("%q: got %+v, want %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestGuardsLostInARewrite(t *testing.T) {
+	t.Parallel()
+	const handled = "    try:\n        return read(a)\n    except OSError:\n        return None\n"
+	check(t, "app.py", "def f(a):\n"+handled+"def g(a):\n    with db.atomic():\n        return save(a)\ndef h(a):\n    with open(a) as f:\n        return f.read()\n", []edit{
+		{"handler", handled, "    return load(a)\n", "except OSError"},
+		{"handler rewritten", handled, "    with suppress(OSError):\n        return load(a)\n", ""},
+		{"transaction", "    with db.atomic():\n        return save(a)", "    return store(a)", "db.atomic()"},
+		{"file", "    with open(a) as f:\n        return f.read()", "    return a.read_text()", ""},
+	})
+	check(t, "app.js", "export function f(a) {\n  try {\n    return read(a)\n  } catch {\n    return null\n  }\n}\n", []edit{
+		{"handler", "  try {\n    return read(a)\n  } catch {\n    return null\n  }\n", "  return load(a)\n", "catch"},
+	})
+}
+
 func TestInertNodes(t *testing.T) {
 	const text = "import a\nfrom b import f\n__version__ = '1.2'\nTLS_VERSION = '1.2'\nf(a)\n"
 	head := "from c import f\nimport a, z\n__version__ = '1.3'\nTLS_VERSION = '1.0'\nf(a, z)\n"

@@ -26,18 +26,23 @@ func (p part) steps() (found []part) {
 	return found
 }
 
-var raises = set("raise throw assert")
+// control names what a keyword does, alike in each language.
+var control = map[string]string{"raise": "raise", "throw": "raise", "assert": "raise", "except": "catch", "catch": "catch", "suppress": "catch"}
 
 // effect names what a statement does besides working out a value: the function that
-// it only calls, the field that it sets, or that it raises. local holds the variables that only the function sees.
+// it only calls, the field that it sets, the context that it only enters, or that it raises or catches.
+// local holds the variables that only the function sees.
 func effect(c *outline.Code, local map[string]bool) string {
 	tokens := slices.DeleteFunc(outside(c.Own()), func(t string) bool { return t == "await" || t == "defer" || t == "go" })
 	assigned := outside(target(c))
 	switch {
+	case len(tokens) > 0 && control[tokens[0]] == "catch":
+		return "catch"
 	case len(tokens) < 2 || c.IsFunction():
 		return ""
-	case raises[tokens[0]]:
-		return "raise"
+	case control[tokens[0]] != "":
+		return control[tokens[0]]
+	case slices.Contains(tokens[:2], "with") && !slices.Contains(tokens, "as"):
 	case !isName(tokens[0]) || local[tokens[0]]:
 		return ""
 	case len(assigned) > 1 && (assigned[1] == "." || assigned[1] == "["):
@@ -53,12 +58,12 @@ func effect(c *outline.Code, local map[string]bool) string {
 	return ""
 }
 
-// effectsOf returns all that some parts could be doing for effect: each name in them, and raising.
+// effectsOf returns all that some parts could be doing for effect: each name in them, and raising or catching.
 func effectsOf(parts []part) map[string]bool {
 	effects := map[string]bool{}
 	for _, p := range parts {
 		for token := range uses(p.Code) {
-			effects[token], effects["raise"] = true, effects["raise"] || raises[token]
+			effects[token], effects[control[token]] = true, true
 		}
 	}
 	return effects

@@ -31,6 +31,14 @@ func hasAny(tokens []string, words map[string]bool) bool {
 	return slices.ContainsFunc(tokens, func(token string) bool { return words[token] })
 }
 
+func wordsOf(tokens []string) []outline.Word {
+	words := make([]outline.Word, len(tokens))
+	for i, token := range tokens {
+		words[i].Text = token
+	}
+	return words
+}
+
 // outside returns the tokens that are in no brackets, with the outermost brackets themselves.
 func outside(tokens []string) (kept []string) {
 	depth := 0
