@@ -76,6 +76,9 @@ var listsExports = regexp.MustCompile(`^(module \. exports =|__all__ =|export \{
 
 // lostExports finds a name that a module no longer offers.
 func lostExports(was, is part) []record.Loss {
+	if names := binds(was.Code); len(names) > 0 && slices.Index(was.Own(), "export") == 0 && !is.file.after.exports(names[0]) {
+		return []record.Loss{is.file.at(is.Lines.First, "takes %s out of the module's exports", names[0])}
+	}
 	if !listsExports.MatchString(strings.Join(was.Own(), " ")) {
 		return nil
 	}
@@ -85,6 +88,14 @@ func lostExports(was, is part) []record.Loss {
 		}
 	}
 	return nil
+}
+
+// exports reports whether a JavaScript file offers a name, in any of the ways.
+func (v version) exports(name string) bool {
+	return slices.ContainsFunc(v.root.Inner(), func(c *outline.Code) bool {
+		own := c.Own()
+		return slices.Contains(own, name) && (slices.Contains(own, "exports") || own[0] == "export" && (target(c) == nil || slices.Contains(binds(c), name)))
+	})
 }
 
 // lostHead finds an edit to the decorators, bases or defaults of a definition.

@@ -274,6 +274,8 @@ func TestOtherSource(t *testing.T) {
 	check(t, "app.js", "import './polyfill.js';\napp.use(auth);\napp.use(json);\napp.get('/', (req) => {\n  audit(req);\n  return 1;\n});\nfunction dead() {}\nexport function offered() {}\n", []edit{
 		{"dead function", "function dead() {}\n", "", ""},
 		{"export", "export function offered() {}\n", "", "offered"},
+		{"made private", "export function offered", "function offered", "offered out of the module's exports"},
+		{"exported otherwise", "export function offered() {}", "function offered() {}\nexport { offered }", ""},
 		{"middleware", "app.use(auth);\n", "", "removes `app.use(auth);`"},
 		{"loaded file", "import './polyfill.js';\n", "", "an import that may matter"},
 		{"step", "  audit(req);\n", "", "`audit(req);`"},
