@@ -161,7 +161,7 @@ func (j *judge) checkAssertions() {
 	if it == nil || j.mutants == nil || j.run.MutantResults == nil || !j.run.MutantResults.WeakControl || j.first(isStrongClaim) != nil {
 		return
 	}
-	var tried, interrupted, unclear []record.JudgedMutant
+	var tried, interrupted, unclear, owed []record.JudgedMutant
 	for _, m := range j.mutants.Mutants {
 		switch {
 		case m.CheckedByOwn:
@@ -172,6 +172,8 @@ func (j *judge) checkAssertions() {
 			interrupted = append(interrupted, m)
 		case m.Fate == record.MutantUnclear:
 			unclear = append(unclear, m)
+		case m.Fate == record.MutantUnreached && len(j.owedCode) > 0:
+			owed = append(owed, m)
 		}
 	}
 	switch {
@@ -182,6 +184,10 @@ func (j *judge) checkAssertions() {
 			"and none of their assertions caught a mutant (%d tried, such as at %s:%d)", len(tried), tried[0].Path, tried[0].Line))
 	case len(unclear) > 0:
 		it.inconclusive(missing, record.TermMissing.With("the tests must catch a mutant, and none could be tried (mutants.max: 0 does without them): "+unclear[0].Reason))
+	case len(owed) > 0:
+		// Debt is for the rest of a change that is proved, and not for all that could be checked of it.
+		it.inconclusive(checksNothing, fmt.Sprintf("the tests check nothing of this code: they fail on BASE before they check anything, "+
+			"and reach none of its mutants, such as at %s:%d", owed[0].Path, owed[0].Line))
 	}
 }
 

@@ -37,3 +37,20 @@ func TestWhenTestsMustCatchAMutant(t *testing.T) {
 		}
 	}
 }
+
+func TestDebtExcusesNoTestFromCatchingAMutant(t *testing.T) {
+	owing := func(results ...record.MutantResult) func(scene) {
+		return func(s scene) {
+			s.Header.Policy.Coverage.Unexecuted, s.Change.Marks = "debt", []record.Mark{{Path: "app.py", Text: "a"}, {Path: "app.py", Text: "b"}}
+			s.covers(s.claim(record.FromTests, "tests RRR SSS"), 0)
+			s.Mutation = &record.Mutation{Mutants: make([]record.Mutant, len(results))}
+			s.MutantResults = &record.MutantResults{Results: results, WeakControl: true}
+		}
+	}
+	unreached := record.MutantResult{Fate: record.MutantUnreached}
+	checked := record.MutantResult{Fate: record.MutantCaught, How: record.ByAssertion, RunByOwn: true, CheckedByOwn: true}
+	check(t, []example{
+		{name: "every mutant is in what is owed", build: owing(unreached), want: "INCONCLUSIVE held | reach none of its mutants"},
+		{name: "one is caught", build: owing(unreached, checked), want: "VERIFIED_WITH_DEBT pass | 1 statement still owed"},
+	})
+}

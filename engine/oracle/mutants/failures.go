@@ -2,6 +2,7 @@ package mutants
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	"certus/engine/lang/languages"
@@ -69,13 +70,16 @@ func (c *checker) failures(t *record.Trial) (found []failure) {
 	return found
 }
 
+// onlyCrashed matches an assertion that asks no more than that nothing is thrown.
+var onlyCrashed = regexp.MustCompile(`Got unwanted (exception|rejection)|\.not\.toThrow|to not throw|should not panic`)
+
 // failedTests takes any failure for a check where the runner is vague, and cannot say.
 func (c *checker) failedTests(step string, vague bool, set *result.Set) (found []failure) {
 	for _, test := range set.Cases {
 		if test.Outcome.Failing() && !c.unsteady[step][test.Name] {
 			f := failure{of: aTest, step: step, name: test.Name, key: test.Name, how: record.ByCrash}
 			// The code under test may have assertions of its own.
-			checked := test.Cause != result.Crash && c.suites.OriginOf(test, set.Root, c.isTest) == tests.InTests
+			checked := test.Cause != result.Crash && !onlyCrashed.MatchString(test.Message) && c.suites.OriginOf(test, set.Root, c.isTest) == tests.InTests
 			if test.Outcome == result.Failed && (checked || vague) {
 				f.how = record.ByAssertion
 			}

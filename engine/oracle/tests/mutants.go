@@ -46,7 +46,11 @@ func (m *Material) isInstalledSource(frame string) bool {
 	})
 }
 
-var lacksParameter = regexp.MustCompile(`unexpected keyword argument|positional arguments? but \d+ (was|were) given`)
+var (
+	lacksParameter = regexp.MustCompile(`unexpected keyword argument|positional arguments? but \d+ (was|were) given`)
+	// findsNothing matches the failure of an assertion that may only ask whether a name is there.
+	findsNothing = regexp.MustCompile(`\b(hasattr|getattr|callable|dir)\(|\b(undefined|typeof|toHaveProperty)\b|False is not true|unexpectedly None|to have property|falsy value`)
+)
 
 // WeakControl reports whether every proving test would fail on BASE whatever it
 // checked. One would not if its assertion fails there, or if it finds a crash in BASE's own source.
@@ -55,10 +59,11 @@ func (study *Study) WeakControl(isTest func(path string) bool) (weak bool) {
 		for _, c := range leaves(s.proving()) {
 			first := s.of(record.TryChanged)[0]
 			control := first.onBase(c)
-			// A wrapper or a lookup in the source may be what says that a name is missing.
-			lacksName := s.place(c).Needs != "" && lacksSomething.MatchString(control.Message) || lacksParameter.MatchString(control.Message)
+			// An assertion, or a wrapper or lookup in the source, may be what says that a name is missing.
+			isMissing := lacksSomething.MatchString(control.Message) || findsNothing.MatchString(control.Message)
+			lacksName := s.place(c).Needs != "" && isMissing || lacksParameter.MatchString(control.Message)
 			crashes := s.runner.Vague || study.OriginOf(control, first.base.Root, isTest) == InSource
-			if control.Outcome == result.Failed && (control.Cause == result.Assertion || crashes && !lacksName) {
+			if control.Outcome == result.Failed && (control.Cause == result.Assertion || crashes) && !lacksName {
 				return false
 			}
 			weak = true

@@ -21,6 +21,7 @@ MAX_FRAMES = 30
 DETAIL_LIMIT = 32 << 10
 DETAILS_BUDGET = 1 << 20
 UNITTEST_HOOKS = {"setUp", "asyncSetUp", "tearDown", "asyncTearDown"}
+GIVES_UP = re.compile(r"\s*((pytest\.|self\.)?fail\(|assert False\b|raise AssertionError\b)")
 
 # A hook wrapper is sent the outcome of the hooks that it wraps.
 Wrapper = Generator[None, Any, None]
@@ -115,14 +116,21 @@ def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Wrapper:
     # unittest runs its hooks within what pytest takes for the test.
     frames = traceback.walk_tb(call.excinfo.tb) if call.excinfo else ()
     report.in_hook = any(frame.f_code.co_name in UNITTEST_HOOKS for frame, _ in frames)
-    report.cause = cause_of(call.excinfo) if call.excinfo else {}
+    report.cause = cause_of(call.excinfo.value) if call.excinfo else {}
 
 
-def cause_of(error: pytest.ExceptionInfo[BaseException]) -> dict[str, object]:
+def cause_of(error: BaseException) -> dict[str, object]:
     """Says what kind of error failed a test, and which files its stack passes through, innermost first."""
-    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.tb)][::-1]
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)][::-1]
     cause = ""
-    if error.errisinstance((AssertionError, pytest.fail.Exception)):
+    if isinstance(error, (AssertionError, pytest.fail.Exception)):
+        # A test that fails because it caught an error has checked no more than one that let it through.
+        caught = error.__context__
+        if caught and caught.__traceback__:
+            handler = caught.__traceback__.tb_frame.f_code.co_filename
+            lines = [linecache.getline(file, line or 0) for file, line in places if file == handler]
+            if lines and GIVES_UP.match(lines[0]):
+                return cause_of(caught)
         cause = "assertion"
     # A check may fail as it looks into a wrong answer.
     elif places and linecache.getline(places[0][0], places[0][1] or 0).lstrip().startswith(("assert ", "self.assert")):
