@@ -3,7 +3,6 @@ package world
 import (
 	"context"
 	"errors"
-	"path/filepath"
 
 	"certus/sandbox/image"
 	"certus/sandbox/lifecycle"
@@ -73,7 +72,7 @@ func (w *World) classify(ctx context.Context, err error) *lifecycle.BootFailure 
 
 // pull gives the tier of an image in a registry, and the image's environment.
 func (w *World) pull(ctx context.Context, name, reference string, line int, emit func(lifecycle.Event)) (*snapshot.Tier, []string, error) {
-	memo := filepath.Join(w.provider.cache.Dir, "references", snapshot.Digest([]any{reference, w.recipe.TrustDomain}))
+	memo := w.provider.cache.Note(snapshot.References, snapshot.Digest([]any{reference, w.recipe.TrustDomain}))
 	oci, err := image.ResolveOCI(ctx, reference, memo, w.provider.options.Egress.Transport(), w.credentials())
 	if errors.Is(err, image.ErrRefused) {
 		return nil, nil, lifecycle.Blocked(lifecycle.CredentialRefused, line, "%s", err)
