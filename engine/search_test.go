@@ -12,6 +12,7 @@ import (
 	"certus/engine/enginetest"
 	"certus/engine/oracle/difference"
 	"certus/engine/record"
+	"certus/sandbox/sandboxtest"
 )
 
 // searching is a policy under which little but the search is run.
@@ -22,6 +23,9 @@ const searching = "guards: claims\nrepeats: 1\nbudget: {inputs: 400}\n"
 func TestSearch(t *testing.T) {
 	for _, name := range must(filepath.Glob("testdata/search/*.txtar")) {
 		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
+			if len(parsePullRequest(string(must(os.ReadFile(name)))).fields("slow")) > 0 {
+				sandboxtest.Slow(t)
+			}
 			t.Parallel()
 			searchPullRequest(t, enginetest.OnHost(t), name)
 		})
