@@ -87,8 +87,11 @@ func (Language) Start(in call.Setting, s call.Start) (string, []byte) {
 // Extend implements lang.Caller. Only a test in the source's folder is extended.
 func (l Language) Extend(ctx context.Context, in call.Setting, source, test string, functions []call.Function) []byte {
 	text, _ := in.Head.Read(test)
+	if path.Dir(source) != path.Dir(test) {
+		return text
+	}
 	s, ok := l.Scripts(ctx, in, map[string][]byte{test: text})[test].(*script)
-	if !ok || path.Dir(source) != path.Dir(test) {
+	if !ok {
 		return text
 	}
 	var edits []lang.Edit
