@@ -57,7 +57,7 @@ func readJavaProjects(repo *Repository) (projects []*javaProject) {
 			projects = append(projects, p)
 		}
 	}
-	repo.passedOver = append(repo.passedOver[:passedOver], slices.DeleteFunc(repo.passedOver[passedOver:], isModule)...)
+	repo.excuseParts(passedOver, isModule)
 	return projects
 }
 

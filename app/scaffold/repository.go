@@ -191,3 +191,8 @@ func (r *Repository) hasFolder(dir string) bool {
 }
 
 func (r *Repository) tree() pipeline.Tree { return pipeline.Tree{Names: r.files, Text: r.text} }
+
+// excuseParts takes off the end of passedOver the folders that are built with a project which the draft has.
+func (r *Repository) excuseParts(since int, isPart func(dir string) bool) {
+	r.passedOver = append(r.passedOver[:since], slices.DeleteFunc(r.passedOver[since:], isPart)...)
+}

@@ -51,7 +51,7 @@ func cargoRoots(repo *Repository) (roots []string) {
 			workspaces = append(workspaces, dir)
 		}
 	}
-	repo.passedOver = append(repo.passedOver[:passedOver], slices.DeleteFunc(repo.passedOver[passedOver:], isMember)...)
+	repo.excuseParts(passedOver, isMember)
 	return roots
 }
 

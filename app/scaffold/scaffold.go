@@ -112,7 +112,8 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	d.addGo(modules)
 	d.addJava()
 	d.addRust(crates)
-	d.addNode(nodes, len(pythons)+len(modules)+len(d.javas)+len(crates) > 0)
+	hasOtherLanguage := len(pythons)+len(modules)+len(d.javas)+len(crates) > 0
+	d.addNode(nodes, hasOtherLanguage)
 	d.addApplication(compose, pythons, nodes)
 	d.addTestTools()
 	for _, m := range options.Mends {
@@ -123,7 +124,7 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if len(pythons)+len(nodes)+len(modules)+len(d.javas)+len(crates) == 0 {
+	if len(nodes) == 0 && !hasOtherLanguage {
 		d.note("No Python, Node, Go, Java or Rust project was found. Add your toolchain to image.packages.")
 	}
 	d.notePassedOver()
