@@ -15,6 +15,7 @@ import (
 	"certus/engine/plan"
 	"certus/engine/plan/suite"
 	"certus/engine/record"
+	"certus/engine/search"
 	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
 )
@@ -55,8 +56,8 @@ func (p progress) mutants() (tasks []task) {
 	return tasks
 }
 
-func (p *proof) advanceMutants(ctx context.Context, stage mutantStage, run *record.Run) error {
-	switch stage {
+func (p *proof) advanceMutants(ctx context.Context, stage mutantStage, l lab) error {
+	switch run := l.so.run; stage {
 	case chooseMutants:
 		study := mutants.NewStudy(run, p.broker)
 		reach := plan.Reach{MustCatch: study.WeakControl()}
@@ -68,7 +69,14 @@ func (p *proof) advanceMutants(ctx context.Context, stage mutantStage, run *reco
 	case readMutants:
 		return p.assessor.ReadSwitched(ctx, p.broker)
 	case concludeMutants:
-		p.broker.Append(record.Entry{MutantResults: new(mutants.NewStudy(run, p.broker).Results())})
+		read := mutants.NewStudy(run, p.broker).Results()
+		// A change that claims nothing spends the search's budget on BASE.
+		if !verdict.WorthSearching(run) {
+			if err := search.CompareSurvivors(l.budgets.run, l, p.searchSubject(l.so), p.mutantKit, read.Results); err != nil {
+				return err
+			}
+		}
+		p.broker.Append(record.Entry{MutantResults: &read})
 	}
 	return nil
 }

@@ -207,11 +207,12 @@ func (p *proof) adopt(ctx context.Context, so *progress, claims ...record.Claim)
 func (p *proof) follow(ctx, budget context.Context, stage Stage, so *progress) error {
 	budgets := &budgets{run: budget, byClaim: map[string]context.Context{}}
 	defer budgets.close()
+	trials := lab{p.broker, p, budgets, stage, so}
 	for {
 		so.run = p.broker.Run()
 		tasks := schedule(*so)
 		if len(tasks) == 0 {
-			return p.search(ctx, budgets, stage, so)
+			return p.search(ctx, trials)
 		}
 		var err error
 		var claims []record.Claim
@@ -226,7 +227,7 @@ func (p *proof) follow(ctx, budget context.Context, stage Stage, so *progress) e
 				}
 			}
 		case next.mutants != 0:
-			err = p.advanceMutants(ctx, next.mutants, so.run)
+			err = p.advanceMutants(ctx, next.mutants, trials)
 		case next.read != nil:
 			so.read[round{next.read.ID, next.read.Round}] = len(so.run.TrialsOf(*next.read))
 			var experiment *record.Claim

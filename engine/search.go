@@ -15,18 +15,22 @@ import (
 
 // search looks for a difference between the twins, if the change claims nothing.
 // It comes after the schedule, and decides each of its trials from the last.
-func (p *proof) search(ctx context.Context, b *budgets, stage Stage, so *progress) error {
+func (p *proof) search(ctx context.Context, l lab) error {
 	run := p.broker.Run()
 	// A search that is turned off is worth recording only where that holds the change.
 	if p.policy.Budget.Inputs == 0 && !p.policy.Preserves() || !verdict.WorthSearching(run) {
 		return nil
 	}
-	found, err := search.Run(b.run, lab{p.broker, p, b, stage, so}, search.Subject{Diff: p.diff, Env: p.env, Policy: p.policy, Run: run, Claims: so.claims})
+	found, err := search.Run(l.budgets.run, l, p.searchSubject(l.so))
 	if err != nil {
 		return err
 	}
 	p.broker.Append(record.Entry{Search: &found})
 	return ctx.Err()
+}
+
+func (p *proof) searchSubject(so *progress) search.Subject {
+	return search.Subject{Diff: p.diff, Env: p.env, Policy: p.policy, Run: so.run, Claims: so.claims}
 }
 
 // lab performs a search's trials on the run's stage.

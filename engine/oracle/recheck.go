@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -42,7 +43,7 @@ func (a *Assessor) Recheck(ctx context.Context, run *record.Run, blobs record.Bl
 			}
 		}
 	}
-	if err := difference.Recheck(run, blobs); err != nil {
+	if err := errors.Join(difference.Recheck(run, blobs), difference.RecheckSurvivors(run, blobs)); err != nil {
 		return checked, skipped, err
 	}
 	n, err := a.recheckMutants(ctx, run, blobs)

@@ -1,6 +1,9 @@
 package record
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Mutation is the mutants that a run is to try. A run that tries none, because
 // the policy says so or the change has already failed, has no such entry.
@@ -27,6 +30,12 @@ type Mutant struct {
 	// Now stands in place of Was. It is empty for a dropped statement.
 	Was string `json:"was"`
 	Now string `json:"now"`
+}
+
+// IsFine reports whether the fault shows for few inputs, and perhaps for none, as one in an index may.
+func (m Mutant) IsFine() bool {
+	isNumber := m.Operator == ChangeConstant && strings.IndexAny(m.Was, "0123456789") == 0
+	return isNumber || m.Operator == MoveBoundary || m.Operator == SwapLogic || m.Operator == SwapArithmetic
 }
 
 // Operator is a kind of fault.
@@ -95,6 +104,29 @@ type MutantResult struct {
 	CheckedByOwn bool `json:"checked_by_own,omitempty"`
 	// Trials are those that the result rests on.
 	Trials []int `json:"trials,omitempty"`
+	// Comparison is for a fine survivor that the search could call.
+	Comparison *Comparison `json:"comparison,omitempty"`
+}
+
+// Comparison is what varied inputs showed of a survivor beside HEAD. It bears on no verdict or gate.
+type Comparison struct {
+	// Agreed counts the inputs that ran its statement, and that it answered as HEAD does. It is 0 if any differed.
+	Agreed  int      `json:"agreed"`
+	Witness *Witness `json:"witness,omitempty"`
+	// Head lists the trials in which HEAD answered the inputs, and Mutant is the one in which the mutant did.
+	Head   []int `json:"head"`
+	Mutant int   `json:"mutant"`
+}
+
+// Witness is an input that a mutant answers otherwise than HEAD.
+type Witness struct {
+	// Input is a call as source code, and ID its number in the trials.
+	Input  string `json:"input"`
+	ID     int    `json:"id"`
+	Head   Answer `json:"head"`
+	Mutant Answer `json:"mutant"`
+	// Control is the trial in which the mutants' build, with none on, answered as HEAD does.
+	Control int `json:"control"`
 }
 
 // Fate is how a mutant ended.

@@ -85,6 +85,8 @@ const (
 	Exploring SearchStage = "explore"
 	// Confirming tries a find again on fresh twins, with its offer.
 	Confirming SearchStage = "confirm"
+	// Comparing is any trial that looks for an input on which a surviving mutant differs from HEAD.
+	Comparing SearchStage = "compare"
 )
 
 // String names a trial for a reader.
@@ -93,6 +95,7 @@ func (s SearchStage) String() string {
 		Recording:  "Search: learning what reaches the change",
 		Exploring:  "Search: trying varied inputs",
 		Confirming: "Search: confirming a difference",
+		Comparing:  "Search: comparing a surviving mutant with HEAD",
 	}[s]
 }
 

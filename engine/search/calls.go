@@ -32,6 +32,8 @@ type calls struct {
 	seen   map[string]bool
 	// isNew says that BASE lacks the functions that are called.
 	isNew bool
+	// ofMutants says that HEAD is to be compared with its mutants, and so stands for both twins.
+	ofMutants bool
 }
 
 // input is one set of values for a target, and what the twins made of it.
@@ -83,8 +85,11 @@ func (c *calls) search(ctx context.Context, files []*testFile) error {
 func (c *calls) experiment(stage record.SearchStage, q call.Question) Experiment {
 	text, _ := json.Marshal(q) // It holds only numbers and strings.
 	e := Experiment{Stage: stage, Sides: both, Files: map[string][]byte{}, Switches: map[string][]byte{call.QuestionFile: text}}
-	if c.isNew {
+	if c.isNew || c.ofMutants {
 		e.Sides = onlyHead
+	}
+	if c.ofMutants {
+		e.Stage = record.Comparing
 	}
 	return e
 }
@@ -98,6 +103,8 @@ func (c *calls) pairs(t *record.Trial) map[int]difference.Pair {
 		}
 		if c.isNew {
 			pairs[id] = p.OfNew()
+		} else if c.ofMutants {
+			pairs[id] = difference.Pair{Base: p.Head, Head: p.Head}
 		}
 	}
 	return pairs
@@ -132,10 +139,12 @@ func (c *calls) question(stage record.SearchStage, inputs []*input, each, all ti
 	return e
 }
 
+// share is the time for one trial's inputs.
+func (c *calls) share() time.Duration { return time.Duration(c.Policy.Budget.Search) / (2 * rounds) }
+
 // ask has both twins answer some inputs.
 func (c *calls) ask(ctx context.Context, stage record.SearchStage, inputs []*input) (*record.Trial, error) {
-	share := time.Duration(c.Policy.Budget.Search) / (2 * rounds)
-	t, err := c.try(ctx, c.question(stage, inputs, patience, share))
+	t, err := c.try(ctx, c.question(stage, inputs, patience, c.share()))
 	if err != nil {
 		return nil, err
 	}
@@ -199,9 +208,8 @@ func colon(detail string) string {
 	return ": " + detail
 }
 
-// explore varies inputs in rounds, until it has a difference or has spent its budget.
-func (c *calls) explore(ctx context.Context) error {
-	var live []*target
+// learn teaches the varier the seeds that are worth varying, and returns their targets.
+func (c *calls) learn() (live []*target) {
 	for _, in := range slices.Concat(c.families()...) {
 		if in.isSeed {
 			c.varier.Learn(in.Values)
@@ -210,6 +218,12 @@ func (c *calls) explore(ctx context.Context) error {
 			live = append(live, in.target)
 		}
 	}
+	return live
+}
+
+// explore varies inputs in rounds, until it has a difference or has spent its budget.
+func (c *calls) explore(ctx context.Context) error {
+	live := c.learn()
 	if len(live) == 0 && len(c.gaps) == 0 {
 		c.gaps = append(c.gaps, "no call of a test reaches the change with plain values and a steady answer")
 	}
@@ -276,12 +290,7 @@ func (c *calls) isBlind() bool {
 			}
 		}
 	}
-	for i, node := range c.Diff.Nodes {
-		if node.AtLoad && !reached[i] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(slices.Concat(c.watch.nodes...), func(node int) bool { return c.Diff.Nodes[node].AtLoad && !reached[node] })
 }
 
 func isAccident(a call.Answer) bool { return a.Failure != nil && a.Failure.Accident }

@@ -35,17 +35,24 @@ type watch struct {
 	names names
 }
 
-func newWatch(ctx context.Context, diff *change.Diff) *watch {
+func newWatch(ctx context.Context, diff *change.Diff, isWanted func(node int) bool) *watch {
 	w := &watch{diff: *diff, names: names{}}
 	w.diff.Sources = nil
 	for _, source := range diff.Sources {
 		f := watchedFile{text: source.Text, units: languages.Statements(ctx, source.Language, source.Path, source.Text).Units, nodes: map[outline.Site][]int{}}
 		for i, site := range source.Sites {
-			f.add(site, source.FirstNode+i)
-			w.hasLines = w.hasLines || site.Kind == outline.Line
+			if isWanted(source.FirstNode + i) {
+				f.add(site, source.FirstNode+i)
+				w.hasLines = w.hasLines || site.Kind == outline.Line
+			}
+		}
+		if len(f.sites) == 0 && len(source.Sites) > 0 {
+			continue
 		}
 		for i, site := range source.Sites {
-			f.surround(site, source.FirstNode+i, len(source.Sites)+maxAddedForFile)
+			if isWanted(source.FirstNode + i) {
+				f.surround(site, source.FirstNode+i, len(source.Sites)+maxAddedForFile)
+			}
 		}
 		for _, u := range f.units {
 			score := 1
@@ -68,13 +75,8 @@ func newWatch(ctx context.Context, diff *change.Diff) *watch {
 	return w
 }
 
-// kit returns the probes, and tells each harness where its question lies.
 func (w *watch) kit(env *config.Env) func(probe.Layout) probe.Kit {
-	return func(at probe.Layout) probe.Kit {
-		b := probe.Builder{Kit: coverage.NewMeter(&w.diff, env, at).Kit}
-		b.Set(call.FolderVariable, at.Scratch, ":")
-		return b.Kit
-	}
+	return func(at probe.Layout) probe.Kit { return coverage.NewMeter(&w.diff, env, at).Kit }
 }
 
 type watchedFile struct {

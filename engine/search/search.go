@@ -15,6 +15,7 @@ import (
 	"certus/config"
 	"certus/config/shorten"
 	"certus/engine/change"
+	"certus/engine/lang/call"
 	"certus/engine/lang/probe"
 	"certus/engine/oracle/difference"
 	"certus/engine/record"
@@ -39,7 +40,7 @@ type Experiment struct {
 	Plan  []config.Step
 	// Files are added to each workspace.
 	Files map[string][]byte
-	// Kit and Switches are as a twin's of any trial.
+	// Kit and Switches are as a twin's of any trial. The search's probes are the usual kit.
 	Kit      func(probe.Layout) probe.Kit
 	Switches map[string][]byte
 }
@@ -89,19 +90,33 @@ type searcher struct {
 	deadline time.Time
 }
 
+func newSearcher(lab Lab, subject Subject) *searcher {
+	return &searcher{
+		Subject: subject, lab: lab, evidence: difference.Evidence{Blobs: lab}, offered: map[string]bool{}, ran: map[int]bool{},
+		result: record.Search{Seed: crc32.ChecksumIEEE([]byte(subject.Diff.Digest)), Reached: []int{}},
+	}
+}
+
+// aim readies the search for some of the changed nodes.
+func (s *searcher) aim(ctx context.Context, isWanted func(node int) bool) {
+	s.varier, s.watch = vary.New(s.result.Seed, wordsOf(s.Diff)), newWatch(ctx, s.Diff, isWanted)
+	s.journal.Probes = s.watch.nodes
+}
+
+func (s *searcher) hasTests() bool {
+	return len(s.Env.Tests) > 0 && slices.Contains(s.Policy.Frontier, config.Tests)
+}
+
 // Run searches. An error means that the run cannot go on.
 func Run(ctx context.Context, lab Lab, subject Subject) (record.Search, error) {
-	s := &searcher{Subject: subject, lab: lab, evidence: difference.Evidence{Blobs: lab}, offered: map[string]bool{}, ran: map[int]bool{}}
-	s.result = record.Search{Seed: crc32.ChecksumIEEE([]byte(s.Diff.Digest)), Reached: []int{}}
+	s := newSearcher(lab, subject)
 	if s.Policy.Budget.Inputs == 0 {
 		s.result.Outcome, s.result.Why = record.NotSearched, "the policy's budget.inputs is 0"
 		return s.result, nil
 	}
-	s.varier, s.watch = vary.New(s.result.Seed, wordsOf(s.Diff)), newWatch(ctx, s.Diff)
-	s.journal.Probes = s.watch.nodes
+	s.aim(ctx, func(int) bool { return true })
 	var ways []func(context.Context) error
-	hasTests := len(s.Env.Tests) > 0 && slices.Contains(s.Policy.Frontier, config.Tests)
-	if hasTests {
+	if s.hasTests() {
 		ways = append(ways, s.searchCalls)
 	}
 	if len(s.servers()) > 0 && slices.Contains(s.Policy.Frontier, config.HTTP) {
@@ -117,7 +132,7 @@ func Run(ctx context.Context, lab Lab, subject Subject) (record.Search, error) {
 			return s.result, err
 		}
 	}
-	if s.deadline = end; hasTests {
+	if s.deadline = end; s.hasTests() {
 		if err := s.searchUncalled(ctx); err != nil {
 			return s.result, err
 		}
@@ -166,7 +181,11 @@ func (s *searcher) try(ctx context.Context, e Experiment) (*record.Trial, error)
 	if ctx.Err() != nil {
 		return &record.Trial{}, nil
 	}
-	e.Kit = s.watch.kit(s.Env)
+	kit := e.Kit
+	if kit == nil {
+		kit = s.watch.kit(s.Env)
+	}
+	e.Kit = withQuestion(kit)
 	t, err := s.lab.Try(ctx, e)
 	if err != nil {
 		return nil, err
@@ -177,6 +196,15 @@ func (s *searcher) try(ctx context.Context, e Experiment) (*record.Trial, error)
 	}
 	s.evidence.Trials = append(s.evidence.Trials, t)
 	return t, nil
+}
+
+// withQuestion has a kit tell each harness where its question lies.
+func withQuestion(kit func(probe.Layout) probe.Kit) func(probe.Layout) probe.Kit {
+	return func(at probe.Layout) probe.Kit {
+		b := probe.Builder{Kit: kit(at)}
+		b.Set(call.FolderVariable, at.Scratch, ":")
+		return b.Kit
+	}
 }
 
 // confirm performs an experiment on as many fresh pairs as a difference needs.
@@ -199,7 +227,7 @@ func (s *searcher) report(d record.Difference, nodes []int, trials []*record.Tri
 		node = s.Diff.Nodes[nodes[0]]
 	}
 	d.Path, d.Line, d.Input = node.Path, node.First, shorten.Runes(d.Input, 2*maxShown)
-	d.Base.Text, d.Head.Text = excerpts(d.Base.Text, d.Head.Text)
+	d.Base.Text, d.Head.Text = excerpts(d.Base.Text, d.Head.Text, maxShown)
 	for _, t := range trials {
 		d.Trials = append(d.Trials, t.Number)
 	}
@@ -207,16 +235,16 @@ func (s *searcher) report(d record.Difference, nodes []int, trials []*record.Tri
 }
 
 // excerpts shortens two texts to the part in which they first differ.
-func excerpts(a, b string) (string, string) {
+func excerpts(a, b string, limit int) (string, string) {
 	const lead = 40
 	x, y, same := []rune(a), []rune(b), 0
 	for same < min(len(x), len(y)) && x[same] == y[same] {
 		same++
 	}
-	if same > maxShown-lead && max(len(x), len(y)) > maxShown {
+	if same > limit-lead && max(len(x), len(y)) > limit {
 		a, b = "…"+string(x[same-lead:]), "…"+string(y[same-lead:])
 	}
-	return shorten.Runes(a, maxShown), shorten.Runes(b, maxShown)
+	return shorten.Runes(a, limit), shorten.Runes(b, limit)
 }
 
 // isFree reports whether an offer can have a path.

@@ -45,8 +45,19 @@ func (c *calls) finds() []*input {
 
 // cost is lower for a find that is quicker to understand, and likelier to have a test.
 func (c *calls) cost(in *input) float64 {
+	cost, reached := in.costOfReading(in.Base.Answer, in.Head.Answer), len(c.journal.Nodes(in.Head.Ran))
+	if reached == 0 {
+		cost += 1000
+	} else if c.isNew {
+		cost -= 100 * float64(reached) // The test should run all that it can.
+	}
+	return cost
+}
+
+// costOfReading is lower for a call and answers that are quicker to understand.
+func (in *input) costOfReading(answers ...call.Answer) float64 {
 	cost := vary.Size(in.Values) + float64(len(in.target.Expr.Fill(call.Variable)))/4 + 10*float64(len(in.target.Performed(in.Values)))
-	for _, a := range []call.Answer{in.Base.Answer, in.Head.Answer} {
+	for _, a := range answers {
 		switch {
 		case a.Silent(), slices.ContainsFunc(a.Results, func(r call.Result) bool { return r.View == call.Digest }):
 			cost += 5000
@@ -56,11 +67,6 @@ func (c *calls) cost(in *input) float64 {
 		for _, r := range a.Results {
 			cost += vary.Size([]call.Value{r.Value}) / 10
 		}
-	}
-	if len(c.journal.Nodes(in.Head.Ran)) == 0 {
-		cost += 1000
-	} else if c.isNew {
-		cost -= 100 * float64(len(c.journal.Nodes(in.Head.Ran))) // The test should run all that it can.
 	}
 	return cost
 }

@@ -67,6 +67,9 @@ func (c *calls) suites() (suites []callerSuite) {
 			caller, can := language.(lang.Caller)
 			runs := slices.ContainsFunc(language.Runners(), func(r lang.Runner) bool { return r.Traits().Name == s.Runner })
 			in := call.Setting{Base: c.Diff.Base, Head: c.Diff.Head, Suite: s}
+			if c.ofMutants {
+				in.Base = in.Head
+			}
 			for _, source := range c.Diff.Sources {
 				if source.Language == language {
 					in.Sources = append(in.Sources, source.Source)

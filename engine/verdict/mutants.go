@@ -15,6 +15,8 @@ const (
 	// maxShown bounds the survivors that get an annotation.
 	maxShown     = 5
 	maxEditRunes = 60
+	// enoughAgreed is how many inputs must fail to show a fine fault before it is taken to change nothing.
+	enoughAgreed = 100
 )
 
 // byTelling orders the operators by how much a survivor says. A test that misses
@@ -39,7 +41,7 @@ func (j *judge) reportMutants() *record.MutantReport {
 		judged.Waived = mutantIsOpen(judged) && (j.ruling(record.Waive, m.ID) != nil || j.waiveAll != nil)
 		report.Mutants = append(report.Mutants, judged)
 	}
-	showSurvivors(report.Mutants)
+	showSurvivors(report.Mutants, j.run.Header.Policy.Mutants.Holds())
 	report.Summary = mutantSummary(report)
 	if j.run.Header.Policy.Guards == "claims" && len(report.Shown()) > 0 {
 		report.Summary += " Only the tests beside the change's own were tried (guards: claims)."
@@ -52,15 +54,30 @@ func mutantIsOpen(m record.JudgedMutant) bool {
 	return m.Fate != record.MutantCaught && m.Fate != record.MutantUnbuilt
 }
 
+// seemsHarmless reports whether a survivor may well change nothing, so that no test could catch it.
+// A blunt fault that shows in no answer is likelier to have changed an effect.
+func seemsHarmless(m record.JudgedMutant) bool {
+	return m.IsFine() && m.Comparison != nil && m.Comparison.Witness == nil && m.Comparison.Agreed >= enoughAgreed
+}
+
 // showSurvivors marks the most telling survivor of a few lines, and moves those to the front.
-func showSurvivors(mutants []record.JudgedMutant) {
-	slices.SortStableFunc(mutants, func(a, b record.JudgedMutant) int {
-		return cmp.Compare(slices.Index(byTelling, a.Operator), slices.Index(byTelling, b.Operator))
-	})
+// One that seems harmless is shown only if it holds the merge.
+func showSurvivors(mutants []record.JudgedMutant, hold bool) {
+	telling := func(m record.JudgedMutant) int {
+		switch place := slices.Index(byTelling, m.Operator); {
+		case m.Comparison != nil && m.Comparison.Witness != nil:
+			return place - len(byTelling)
+		case seemsHarmless(m):
+			return place + len(byTelling)
+		default:
+			return place
+		}
+	}
+	slices.SortStableFunc(mutants, func(a, b record.JudgedMutant) int { return cmp.Compare(telling(a), telling(b)) })
 	lines := map[string]bool{}
 	for i, m := range mutants {
 		line := fmt.Sprint(m.Line, " ", m.Path)
-		if m.Fate == record.MutantSurvived && !m.Waived && !lines[line] && len(lines) < maxShown {
+		if m.Fate == record.MutantSurvived && !m.Waived && (hold || !seemsHarmless(m)) && !lines[line] && len(lines) < maxShown {
 			mutants[i].Shown, lines[line] = true, true
 		}
 	}
@@ -93,7 +110,24 @@ func mutantMessage(m record.JudgedMutant) string {
 	default:
 		result = m.By + " fails"
 	}
-	return sentence(mutantEdit(m.Mutant) + ", " + result)
+	return sentence(mutantEdit(m.Mutant)+", "+result) + comparisonMessage(m)
+}
+
+func comparisonMessage(m record.JudgedMutant) string {
+	gives := func(a record.Answer, verb, failing string) string {
+		if a.Failed {
+			verb = failing
+		}
+		return verb + " " + record.Backticked(a.Text)
+	}
+	switch {
+	case seemsHarmless(m):
+		return fmt.Sprintf(" It may change nothing: %d varied inputs got the same answers with it.", m.Comparison.Agreed)
+	case m.Comparison == nil || m.Comparison.Witness == nil:
+		return ""
+	}
+	w := m.Comparison.Witness
+	return fmt.Sprintf(" Yet %s %s, and would then %s.", record.Backticked(w.Input), gives(w.Head, "gives", "fails with"), gives(w.Mutant, "give", "fail with"))
 }
 
 func mutantEdit(m record.Mutant) string {
@@ -118,7 +152,7 @@ func mutantSummary(r *record.MutantReport) string {
 	if len(r.Mutants) == 0 {
 		return "No mutant could be made of the changed statements."
 	}
-	fates, hung, waived := map[record.Fate]int{}, 0, 0
+	fates, hung, waived, harmless := map[record.Fate]int{}, 0, 0, 0
 	for _, m := range r.Mutants {
 		fates[m.Fate]++
 		if m.How == record.ByHang {
@@ -126,6 +160,9 @@ func mutantSummary(r *record.MutantReport) string {
 		}
 		if m.Waived {
 			waived++
+		}
+		if seemsHarmless(m) {
+			harmless++
 		}
 	}
 	var parts []string
@@ -138,8 +175,12 @@ func mutantSummary(r *record.MutantReport) string {
 	if hung > 0 {
 		caught += fmt.Sprintf(" (%d by a hang)", hung)
 	}
+	survived := "survived"
+	if harmless > 0 {
+		survived += fmt.Sprintf(" (%d may change nothing)", harmless)
+	}
 	say(fates[record.MutantCaught], caught)
-	say(fates[record.MutantSurvived], "survived")
+	say(fates[record.MutantSurvived], survived)
 	say(fates[record.MutantUnreached], "not reached")
 	say(fates[record.MutantUnbuilt], "dropped for not compiling")
 	say(fates[record.MutantUnclear]+fates[record.MutantInterrupted], "with no answer")

@@ -56,7 +56,7 @@ func Running(a scm.Attempt, run *record.Run) scm.Check {
 func activity(run *record.Run) string {
 	for _, e := range slices.Backward(run.Entries) {
 		switch {
-		case e.Fork != nil && e.Fork.Switch != nil:
+		case e.Fork != nil && (e.Fork.Switch != nil || e.Fork.Search == record.Comparing):
 			return "Putting deliberate faults (mutants) in the changed lines, to see whether the tests notice."
 		case e.Fork != nil && e.Fork.Search != "":
 			return "Searching for an input that BASE and HEAD answer differently."

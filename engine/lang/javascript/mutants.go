@@ -143,6 +143,7 @@ func startsNoStatement(n *syntax.Node, ancestors []*syntax.Node) bool {
 func (Language) Switch(b *probe.Builder, files []mutation.File) {
 	script := b.At.Kit("switch.cjs")
 	b.Install(script, switches, append(mutation.Placeholders(b.At), "@PLAN@", b.Swap(mutation.Swaps(files, switched)))...)
+	b.Install(b.At.Kit("search.cjs"), searchRuntime)
 	b.SetFlags("node", "NODE_OPTIONS", "--require="+script)
 }
 

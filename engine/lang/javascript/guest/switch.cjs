@@ -54,6 +54,9 @@ Module.registerHooks?.({
   },
 });
 
+// The search puts its questions to survivors too.
+if (process.env.CERTUS_ANSWERS) require('./search.cjs');
+
 const noted = new Set();
 
 function note(number, event, file = '') {
