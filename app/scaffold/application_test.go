@@ -47,3 +47,31 @@ func TestComposeFilesAreFoundByPurposeInAnyFolder(t *testing.T) {
 	equal(t, len(both.Services), 0)
 	equal(t, both.Env.Env["TITLE"].Value, "Test")
 }
+
+func TestComposeFilesAreReadWithTheExampleVariables(t *testing.T) {
+	d := draftOf(t, false, files{"package.json": expressApplication, ".env.example": "ACCOUNT=shop\nSECRET=example\n", "compose.yaml": `services:
+  db: {image: postgres, environment: ["POSTGRES_USER=${ACCOUNT}", "POSTGRES_PASSWORD=${PASSWORD:?not set}"]}
+  web: {build: ., environment: ["SECRET=${SECRET}", "ADMIN=${ADMIN?}"]}
+`})
+	contains(t, d.Datastores["db"].Seed.Run, `create role "shop"`)
+	equal(t, d.Env.Env["SECRET"].Value, "example")
+	equal(t, d.Env.Env["ADMIN"].Value, "")
+}
+
+func TestAWorkspacesRootDoesNotRunItsMembersTestsAgain(t *testing.T) {
+	d := draftOf(t, false, files{
+		"pyproject.toml":         "[tool.uv.workspace]\nmembers = ['backend']\n",
+		"backend/pyproject.toml": "[project]\nname = 'shop'\n[build-system]\nrequires = ['hatchling']\n",
+		"backend/shop.py":        "", "backend/tests/test_shop.py": "",
+	})
+	equal(t, len(d.Tests), 1)
+	equal(t, d.Tests[0].Dir, "backend")
+}
+
+func TestDjangosDatabaseIsNotTheQueuesFile(t *testing.T) {
+	d := draftOf(t, false, files{
+		"manage.py":        `os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings")`,
+		"shop/settings.py": `HUEY = {"filename": "tasks.sqlite3"}` + "\n" + `DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.sqlite3"}}`,
+	})
+	equal(t, d.Datastores["db"].Path, "shop.sqlite3")
+}

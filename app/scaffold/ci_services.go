@@ -52,7 +52,7 @@ func (d *draft) addCIServices() {
 			d.addDatastore(db)
 			kept := d.datastoreOfKind(db.kind)
 			kept.extensions = appendNew(kept.extensions, db.extensions...)
-			kept.expect(s.Env["POSTGRES_USER"].Text, s.Env["POSTGRES_USER"].Text, s.Env["POSTGRES_DB"].Text, s.Env["MYSQL_DATABASE"].Text, s.Env["MARIADB_DATABASE"].Text)
+			kept.expectAsImageDoes(func(name string) string { return s.Env[name].Text })
 			d.comments[line{"datastores", kept.name}] = from(s.At)
 			d.noteVersion(s.At.File, s.Image, *kept)
 		}
@@ -83,6 +83,11 @@ func (db *datastore) expect(account string, databases ...string) {
 			db.databases = appendNew(db.databases, name)
 		}
 	}
+}
+
+// expectAsImageDoes notes what the official images make of a container's variables.
+func (db *datastore) expectAsImageDoes(variable func(name string) string) {
+	db.expect(variable("POSTGRES_USER"), variable("POSTGRES_USER"), variable("POSTGRES_DB"), variable("MYSQL_DATABASE"), variable("MARIADB_DATABASE"))
 }
 
 // client is the command that connects to the datastore's own database.

@@ -61,19 +61,22 @@ func (d *draft) readCompose(ctx context.Context) composition {
 	return found
 }
 
-// readComposeFile loads the file alone: nothing it includes or extends, and no
-// variable of the user's, reaches the draft.
+// requiredVariable matches a use of a variable that compose refuses to do without.
+var requiredVariable = regexp.MustCompile(`\$\{(\w+):?\?[^{}]*\}`)
+
+// readComposeFile loads the file with the example dotenv file's variables. Nothing
+// that it includes or extends, and no variable of the user's, reaches the draft.
 func (d *draft) readComposeFile(ctx context.Context, file string) composition {
 	found := composition{env: map[string]string{}}
 	project, err := loader.LoadWithContext(ctx, types.ConfigDetails{
 		ConfigFiles: []types.ConfigFile{{Filename: file, Content: []byte(obsoleteVersion.ReplaceAllString(d.repo.text(file), "") + "\n")}},
-		Environment: types.Mapping{},
+		Environment: d.exampleVariables(),
 	}, func(o *loader.Options) {
 		o.SetProjectName("draft", true)
 		o.SkipInclude, o.SkipExtends, o.SkipResolveEnvironment, o.SkipResolveLabels = true, true, true, true
 		o.SkipConsistencyCheck, o.ResolvePaths = true, false
 		o.Interpolate.Substitute = func(text string, mapping template.Mapping) (string, error) {
-			return template.SubstituteWithOptions(text, mapping, template.WithoutLogging)
+			return template.SubstituteWithOptions(requiredVariable.ReplaceAllString(text, "$${$1}"), mapping, template.WithoutLogging)
 		}
 	})
 	if err != nil {
@@ -152,6 +155,7 @@ func (d *draft) composeDatastore(file string, s types.ServiceConfig) (datastore,
 	}
 	dir := path.Dir(file)
 	d.noteVersion(file, s.Image, db)
+	db.expectAsImageDoes(func(name string) string { return *cmp.Or(s.Environment[name], new("")) })
 	for _, volume := range s.Volumes {
 		if volume.Type != types.VolumeTypeBind || !strings.HasPrefix(volume.Target, "/docker-entrypoint-initdb.d") {
 			continue

@@ -136,7 +136,12 @@ func (d *draft) django(p *pythonProject) (services []service, configuration []st
 }
 
 func (d *draft) addSQLite(dir, settings string) {
-	match := sqliteFile.FindStringSubmatch(djangoEngine.ReplaceAllString(settings, ""))
+	// A queue or a cache may have a file too, so Django's is sought after its engine's name.
+	_, database, _ := strings.Cut(settings, "db.backends.sqlite3")
+	match := sqliteFile.FindStringSubmatch(database)
+	if match == nil {
+		match = sqliteFile.FindStringSubmatch(djangoEngine.ReplaceAllString(settings, ""))
+	}
 	if match == nil {
 		return
 	}

@@ -101,6 +101,15 @@ func readPythonProjects(repo *Repository) ([]*pythonProject, error) {
 			projects = append(projects, project)
 		}
 	}
+	// A workspace's root has no tests but its members', which would otherwise run twice.
+	for i, outer := range projects {
+		isOwn := func(file string) bool {
+			return !slices.ContainsFunc(projects[i+1:], func(inner *pythonProject) bool { return within(file, inner.dir) })
+		}
+		if !slices.ContainsFunc(outer.tests, isOwn) {
+			outer.tests = nil
+		}
+	}
 	return projects, nil
 }
 
