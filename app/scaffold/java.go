@@ -133,6 +133,7 @@ func (d *draft) addMaven(p *javaProject) string {
 
 // fetchWithMaven works whether or not the sources are there, and leaves them alone.
 const fetchWithMaven = `copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT
+export MAVEN_OPTS="-XX:TieredStopAtLevel=1 $MAVEN_OPTS"
 find . -name pom.xml | while read -r file; do
   module=$copy/${file%%/*} && mkdir -p "$module/src/main/java" "$module/src/test/java" && cp "$file" "$module"
   if [ -d "${file%%/*}/.mvn" ]; then cp -R "${file%%/*}/.mvn" "$module"; fi

@@ -25,6 +25,7 @@ setup:
     # sources, ask for the rest directly.
     - |
       copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT
+      export MAVEN_OPTS="-XX:TieredStopAtLevel=1 $MAVEN_OPTS"
       find . -name pom.xml | while read -r file; do
         module=$copy/${file%/*} && mkdir -p "$module/src/main/java" "$module/src/test/java" && cp "$file" "$module"
         if [ -d "${file%/*}/.mvn" ]; then cp -R "${file%/*}/.mvn" "$module"; fi
