@@ -30,6 +30,8 @@ type Tier struct {
 	// Hit says that this caller did not have to build it.
 	Hit  bool
 	hold *os.File
+	// sealed is the seal as Get found it, since another holder may discard the tier.
+	sealed map[string]sealedFile
 }
 
 // Release lets the tier be collected.
@@ -43,8 +45,12 @@ func (t *Tier) build() string {
 	return Digest([]any{t.Digest, files})
 }
 
-// Discard marks the tier as damaged, so that it is built again.
-func (t *Tier) Discard() { _ = os.Remove(filepath.Join(t.Dir, sealName)) }
+// Discard marks the tier as damaged, so that it is built again. It spares a copy that has taken its place.
+func (t *Tier) Discard() {
+	if t.Intact() {
+		_ = os.Remove(filepath.Join(t.Dir, sealName))
+	}
+}
 
 // Digest names a manifest.
 func Digest(manifest any) string {
@@ -75,6 +81,7 @@ func (c Cache) Get(ctx context.Context, kind, digest string, build func(dir stri
 		}
 	}
 	tier.Build = tier.build()
+	tier.sealed, _ = readSeal(dir)
 	now := time.Now()
 	_ = os.Chtimes(dir, now, now) // Collection goes by last use.
 	return tier, nil

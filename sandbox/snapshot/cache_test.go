@@ -161,6 +161,32 @@ func TestAnAuditFindsDamageThatKeepsSizeAndTime(t *testing.T) {
 	}
 }
 
+func TestEveryHolderLearnsOfDamage(t *testing.T) {
+	c := Cache{t.TempDir()}
+	first, second := get(t, c, "a"), get(t, c, "a")
+	defer first.Release()
+	defer second.Release()
+	// The clock that stamps files is coarse, so the next copy is told apart by its size.
+	larger := func(dir string) error { return errors.Join(fill(dir), os.Truncate(dir+"/disk", 2<<20)) }
+	if err := poke(first.Dir+"/disk", 0, 'x'); err != nil {
+		t.Fatal(err)
+	}
+	if first.Discard(); second.Audit() == nil {
+		t.Error("it passed an audit once it was discarded")
+	}
+	rebuilt, err := c.Get(t.Context(), "world", Digest("a"), larger)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rebuilt.Release()
+	if second.Audit() == nil {
+		t.Error("it passed an audit once it was replaced")
+	}
+	if second.Discard(); rebuilt.Audit() != nil || !whole(rebuilt.Dir) {
+		t.Error("the sound copy was discarded too")
+	}
+}
+
 // poke writes one byte, and leaves the file's time as it was.
 func poke(path string, offset int64, b byte) error {
 	info, err := os.Stat(path)

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -76,15 +75,15 @@ func whole(dir string) bool {
 	return ok && err == nil && maps.EqualFunc(sealed, found, func(f sealedFile, s stamp) bool { return f.stamp == s })
 }
 
-// Audit reads the whole tier, and names a file that is not as it was built. It
-// passes over a tier that has been discarded already.
+// Audit reads the whole tier, and names a file that is not as it was built.
+// Every holder learns of damage, whoever found it first.
 func (t *Tier) Audit() error {
-	sealed, _ := readSeal(t.Dir)
-	for name, want := range sealed {
+	if !t.Intact() {
+		return fmt.Errorf("%s changed while it was in use", t.Dir)
+	}
+	for name, want := range t.sealed {
 		f, err := os.Open(filepath.Join(t.Dir, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // The stamps show that.
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		sum, err := checksum(f)
