@@ -107,6 +107,8 @@ type Request struct {
 	// *HostFault instead of trying again, so that the caller can choose another host.
 	Faults   []string
 	HandBack bool
+	// Unattended says that nobody is there to run it again, which HandBack implies.
+	Unattended bool
 	// Room lends space for trials to run side by side. The default is the whole host's.
 	Room Room
 	// Progress sees each entry as it is written. It must be quick.

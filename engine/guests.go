@@ -48,6 +48,9 @@ func (g *guests) close() {
 	g.world.Close()
 }
 
+// Examine implements examiner.
+func (g *guests) Examine() error { return g.world.Examine() }
+
 // side is one twin of a trial.
 type side struct {
 	drive.Driver

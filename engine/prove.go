@@ -212,7 +212,10 @@ func (p *proof) follow(ctx, budget context.Context, stage Stage, so *progress) e
 		so.run = p.broker.Run()
 		tasks := schedule(*so)
 		if len(tasks) == 0 {
-			return p.search(ctx, trials)
+			if err := p.search(ctx, trials); err != nil {
+				return err
+			}
+			return p.examine(stage)
 		}
 		var err error
 		var claims []record.Claim

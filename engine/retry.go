@@ -8,6 +8,7 @@ import (
 
 	"certus/engine/lang/capped"
 	"certus/engine/record"
+	"certus/engine/verdict"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/world"
 )
@@ -63,7 +64,7 @@ func (p *proof) blameHost(err error) error {
 	if err != nil || IsLastTry(len(p.req.Faults)) {
 		return err
 	}
-	failure := suspectFailure(p.broker.Run(), p.req.HandBack && len(p.req.Faults) == 0)
+	failure := p.suspectFailure()
 	if failure == nil {
 		return nil
 	}
@@ -76,29 +77,46 @@ func (p *proof) blameHost(err error) error {
 // suspectFailure finds a failure that the host may have caused, in a run that drove
 // nothing. Once there is evidence it stands: to try until it improves would hide a flake.
 //
-// A lapse of the host's network, or a stall, looks like the repository's own failure.
-// A server gives those one more try. Someone at a terminal would sooner hear at once.
-func suspectFailure(run *record.Run, lapses bool) *lifecycle.BootFailure {
+// A stall, or a lapse of the host's network, looks like the repository's own failure,
+// so one try alone never blocks. Someone at a terminal would sooner hear at once.
+func (p *proof) suspectFailure() *lifecycle.BootFailure {
+	run := p.broker.Run()
 	if slices.ContainsFunc(run.Trials, (*record.Trial).Driven) {
 		return nil
 	}
+	confirms := (p.req.HandBack || p.req.Unattended) && len(p.req.Faults) == 0
 	for _, e := range run.Entries {
-		if f := e.BootFailure; f != nil && (f.Reason.MayBeHosts() || lapses && mayBeLapse(f)) {
+		if f := e.BootFailure; f != nil && (f.Reason.MayBeHosts() || confirms && !p.mustRecur(f)) {
 			return f
 		}
 	}
 	return nil
 }
 
-func mayBeLapse(f *lifecycle.BootFailure) bool {
+// mustRecur reports a failure that no passing fault explains.
+func (p *proof) mustRecur(f *lifecycle.BootFailure) bool {
 	switch f.Reason {
-	case lifecycle.SetupFailed, lifecycle.DatastoreFailed:
+	case lifecycle.CredentialRefused, lifecycle.MissingVariable, lifecycle.MissingSecret, lifecycle.SecretWithheld, lifecycle.NoReadinessSignal:
 		return true
-	case lifecycle.BuildFailed, lifecycle.ReadinessTimeout:
-		return f.Side == lifecycle.Base // On HEAD alone, the change is the likelier cause.
+	case lifecycle.InvalidEnv:
+		return p.env == nil // Resources that one host lacks, another may have.
+	case lifecycle.CrashLoop:
+		return len(p.diff.Unsupplied) == 0 // It was started again already, but on the same checkout.
 	default:
 		return false
 	}
+}
+
+// examiner is a Stage that can look for damage to what its twins were made from.
+type examiner interface{ Examine() error }
+
+// examine keeps damage that still boots from being held against the change. It
+// reads the whole world, which a run that has its proof is spared.
+func (p *proof) examine(stage Stage) error {
+	if e, ok := stage.(examiner); ok && !verdict.Proved(p.broker.Run()) {
+		return e.Examine()
+	}
+	return nil
 }
 
 func (p *proof) noteFaults() {

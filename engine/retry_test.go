@@ -41,6 +41,7 @@ func TestWhatIsTriedAgain(t *testing.T) {
 		base, head Reason
 		err        error
 		handBack   bool
+		unattended bool
 		faults     []string
 		tries      int
 		verdict    bool
@@ -54,7 +55,15 @@ func TestWhatIsTriedAgain(t *testing.T) {
 		"a server's slow BASE":                      {base: ReadinessTimeout, head: ReadinessTimeout, handBack: true, tries: 1},
 		"a server's build of BASE":                  {base: BuildFailed, handBack: true, tries: 1},
 		"but only once":                             {head: SetupFailed, handBack: true, faults: []string{"setup_failed"}, tries: 1, verdict: true},
-		"not a server's slow HEAD":                  {head: ReadinessTimeout, handBack: true, tries: 1, verdict: true},
+		"a stall that uses up the budget":           {base: BudgetExhausted, head: BudgetExhausted, handBack: true, tries: 1},
+		"a stall once BASE is ready":                {head: ReadinessTimeout, handBack: true, tries: 1},
+		"a stall during a migration":                {head: ServiceFailed, handBack: true, tries: 1},
+		"a lapse during HEAD's build":               {head: BuildFailed, handBack: true, tries: 1},
+		"a lapse during a seed":                     {base: SeedFailed, handBack: true, tries: 1},
+		"a worker that is too small":                {base: InvalidEnv, handBack: true, tries: 1},
+		"a stall in CI":                             {head: BudgetExhausted, unattended: true, tries: 2, verdict: true},
+		"not a crash loop":                          {head: CrashLoop, handBack: true, tries: 1, verdict: true},
+		"not a missing variable":                    {head: MissingVariable, handBack: true, tries: 1, verdict: true},
 		"not setup at a terminal":                   {head: SetupFailed, tries: 1, verdict: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,7 +80,7 @@ func TestWhatIsTriedAgain(t *testing.T) {
 					return c.err
 				})
 			}}))
-			r, err := e.Prove(t.Context(), scenario{env: python, req: engine.Request{HandBack: c.handBack, Faults: c.faults}}.request(t))
+			r, err := e.Prove(t.Context(), scenario{env: python, req: engine.Request{HandBack: c.handBack, Unattended: c.unattended, Faults: c.faults}}.request(t))
 			_, fault := errors.AsType[*engine.HostFault](err)
 			if tries != c.tries || fault == c.verdict || (len(must(e.Store().List())) == 1) != c.verdict {
 				t.Fatalf("%d tries ended in %v", tries, err)
@@ -80,6 +89,55 @@ func TestWhatIsTriedAgain(t *testing.T) {
 				t.Errorf("%s after %q", r.Verdict.Status, earlierTries(r))
 			}
 		})
+	}
+}
+
+func TestAnEnvThatCannotBeReadBlocksAtOnce(t *testing.T) {
+	e := must(engine.New(engine.Options{Data: t.TempDir(), Cache: t.TempDir()}))
+	scenario{env: "imag: {}", req: engine.Request{HandBack: true}}.prove(t, e, record.Blocked)
+}
+
+func TestACrashLoopIsTriedAgainIfTheCheckoutLackedSomething(t *testing.T) {
+	e := must(engine.New(engine.Options{Data: t.TempDir(), Cache: t.TempDir(), Stage: func(s engine.Setting) engine.Stage {
+		return stageFunc(func(trial engine.Trial) error {
+			s.Broker.Append(record.Entry{Scope: record.Scope{Trial: trial.Number, Side: Head}, Event: Event{BootFailure: Blocked(CrashLoop, 0, "it stopped")}})
+			return nil
+		})
+	}}))
+	s := scenario{env: python, req: engine.Request{HandBack: true}, base: files{
+		".gitattributes": "*.bin filter=lfs\n",
+		"model.bin":      "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 3\n",
+	}}
+	if _, err := e.Prove(t.Context(), s.request(t)); !errors.As(err, new(*engine.HostFault)) {
+		t.Errorf("it ended in %v", err)
+	}
+}
+
+// examinedStage drives twins that show nothing, from a world that may be damaged.
+type examinedStage struct {
+	engine.Setting
+	damage error
+}
+
+func (s examinedStage) Examine() error { return s.damage }
+
+func (s examinedStage) Perform(_ context.Context, t engine.Trial) error {
+	for _, tw := range t.Twins {
+		for _, state := range []State{Ready, Driving} {
+			s.Broker.Append(record.Entry{Scope: record.Scope{Trial: t.Number, Side: tw.Side}, Event: Event{Transition: &Transition{To: state}}})
+		}
+	}
+	return nil
+}
+
+func TestDamageThatStillBootsIsNotHeldAgainstTheChange(t *testing.T) {
+	var damage error = &world.HostError{Err: errors.New("a wrong checksum")}
+	e := must(engine.New(engine.Options{Data: t.TempDir(), Cache: t.TempDir(), Stage: func(s engine.Setting) engine.Stage {
+		defer func() { damage = nil }()
+		return examinedStage{s, damage}
+	}}))
+	if tries := earlierTries(scenario{env: python}.prove(t, e, record.Inconclusive)); len(tries) != 1 {
+		t.Errorf("the earlier tries were %q", tries)
 	}
 }
 

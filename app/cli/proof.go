@@ -91,6 +91,7 @@ func (f engineFlags) prove(ctx context.Context, term terminal, req engine.Reques
 // withEngine gives a request the flags' grants, and shows its progress on standard error.
 func (f engineFlags) withEngine(ctx context.Context, term terminal, req engine.Request, use func(context.Context, *engine.Engine, engine.Request) error) error {
 	req.Variables, req.Secrets = f.Var, map[string]string{}
+	req.Unattended = os.Getenv("CI") == "true"
 	for _, name := range f.Secret {
 		value, err := fromEnvironment("--secret", name)
 		if err != nil {

@@ -68,6 +68,12 @@ func Judge(run *record.Run, rulings []record.Ruling) record.Verdict {
 	return v
 }
 
+// Proved reports whether a run, as far as it has got, would be verified.
+func Proved(run *record.Run) bool {
+	j := judgeAll(run, nil)
+	return Verified(record.Verdict{Status: j.fold(j.account())})
+}
+
 func judgeAll(run *record.Run, rulings []record.Ruling) *judge {
 	run = heedHealth(run)
 	j := &judge{run: run, applied: map[int]bool{}, waived: map[string]bool{}}

@@ -17,7 +17,7 @@ type HostError struct{ Err error }
 func (e *HostError) Error() string { return e.Err.Error() }
 func (e *HostError) Unwrap() error { return e.Err }
 
-// Examine looks for a *HostError behind a boot that failed.
+// Examine looks for a *HostError behind a run that went badly.
 func (w *World) Examine() error {
 	if err := w.CheckDisk(); err != nil {
 		return err
