@@ -115,6 +115,9 @@ func (d *draft) addNodeRuntime(p *nodeProject) {
 
 var (
 	packageManager = regexp.MustCompile(`^(?:pnpm|yarn)@(\d+\.\d+\.\d+)`)
+	pnpmLockFormat = regexp.MustCompile(`^lockfileVersion: '?(\d+)`)
+	// pnpmByLock gives the last pnpm that reads an old lock.
+	pnpmByLock = map[string]string{"5": "7", "6": "8"}
 	// addon matches the usual packages that have no use until their install script has run.
 	addon    = regexp.MustCompile(`^(better-sqlite3|sqlite3|bcrypt|argon2|canvas|node-pty|re2|libxmljs2?)$`)
 	gitHooks = regexp.MustCompile(`husky|simple-git-hooks|lefthook|git config|patch-package`)
@@ -171,9 +174,7 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 	version := group(packageManager, p.PackageManager)
 	switch lock := d.repo.first(p.dir, "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"); {
 	case path.Base(lock) == "pnpm-lock.yaml":
-		if strings.HasPrefix(d.repo.text(lock), "lockfileVersion: '6") {
-			version = cmp.Or(version, "8")
-		}
+		version = cmp.Or(version, pnpmByLock[group(pnpmLockFormat, d.repo.text(lock))])
 		for _, tested := range d.versions(p.test, pipeline.PNPM) {
 			version = cmp.Or(version, tested.Text)
 		}
@@ -184,7 +185,7 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 		return "yarn", "YARN_NODE_LINKER=node-modules yarn install --immutable --mode=skip-build"
 	case path.Base(lock) == "yarn.lock":
 		d.setup = appendNew(d.setup, command{run: userInstall + "yarn@1"})
-		return "yarn", "yarn install --frozen-lockfile --ignore-scripts"
+		return "yarn", "yarn install --frozen-lockfile --ignore-scripts --ignore-engines"
 	case lock == "":
 		install = "npm install --no-package-lock"
 	case d.choices.staleNodeLock:
