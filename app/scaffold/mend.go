@@ -271,7 +271,7 @@ func (d *draft) mendPython(c triage.Cause) Mend {
 		switch {
 		case c.Kind == triage.PythonTool:
 			return choice("install "+c.Name, func(o *choices) { o.pythonTools = append(o.pythonTools, c.Name) })
-		case c.Kind == triage.NewPython && p.runtime.pin() == "" && allows(p.runtime.allowed, shipped(p.runtime.tool, bookworm)):
+		case c.Kind == triage.NewPython && d.mayUseOlderPython(p.runtime):
 			return choice("use Python 3.11", func(o *choices) { o.python = "3.11" })
 		case c.Kind == triage.StaticFiles && p.site() != "":
 			return d.buildMend(inDir(p.site(), "python3 manage.py collectstatic --noinput"), c)
@@ -294,6 +294,16 @@ func (d *draft) mendPython(c triage.Cause) Mend {
 		}
 	}
 	return Mend{}
+}
+
+// mayUseOlderPython reports whether the draft has a newer Python than 3.11 by its own guess.
+func (d *draft) mayUseOlderPython(r runtime) bool {
+	older, has := shipped(r.tool, bookworm), r.best().Text
+	if d.Debian {
+		has = shipped(r.tool, d.release)
+	}
+	_, isTested := r.tests(has)
+	return r.pin() == "" && !isTested && allows(r.allowed, older) && allows(">"+r.series(older), has)
 }
 
 func (d *draft) buildMend(run string, c triage.Cause) Mend {

@@ -22,6 +22,8 @@ func TestMends(t *testing.T) {
 		{python, Trouble{InSetup, "", "a.c:1:10: fatal error: ffi.h: No such file or directory"}, "No such file or directory - libffi-dev", ""},
 		{python, Trouble{InSetup, "", "OSError: [Errno 2] No such file or directory: '/work/README.md'"}, "- README.md run:", ""},
 		{python, Trouble{InSetup, "", "No module named 'distutils'"}, "debian: bookworm", ""},
+		{python, Trouble{InSetup, "", "  ERROR: Failed building wheel for greenlet"}, "debian: bookworm", ""},
+		{with(python, files{".gitlab-ci.yml": "a: {image: 'python:3.13', script: [pytest]}"}), Trouble{InSetup, "", "ERROR: Failed building wheel for psycopg2"}, "", ""},
 		{python, Trouble{InSuite, "", "KeyError: 'REGION_NAME'"}, "REGION_NAME: placeholder", "\nenv:"},
 		{python, Trouble{InBuild, "", "KeyError: 'API_URL'"}, "'API_URL' API_URL: http://localhost:8000", ""},
 		{python, Trouble{InSuite, "", "no such table: a"}, "migrate: run: python3 -m alembic upgrade head", ""},

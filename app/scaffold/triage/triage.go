@@ -26,7 +26,7 @@ const (
 	Metadata       Kind = "metadata"        // a Python project that is not installed
 	PythonModule   Kind = "python module"   // its name
 	PythonTool     Kind = "python tool"     // a well-known requirement
-	NewPython      Kind = "new python"      // nothing: a library needs what Python has dropped
+	NewPython      Kind = "new python"      // nothing: a library needs what Python has dropped, or has no wheel for it
 	InstallScript  Kind = "install script"  // nothing
 	Peers          Kind = "peers"           // nothing: npm's peer dependencies conflict
 	StaleLock      Kind = "stale lock"      // nothing
@@ -65,7 +65,7 @@ var signs = []sign{
 	{StaleLock, regexp.MustCompile("`npm ci` can only install packages when"), nil},
 	{InstallScript, regexp.MustCompile(`Could not locate the bindings file|Cannot find module '[^']*\.node'|No native build was found|went wrong installing the "sharp"|failed to install correctly`), nil},
 	{NewPython, regexp.MustCompile(`No module named '(?:distutils|imp|cgi|imghdr|crypt|pipes|asyncore|asynchat|smtpd|telnetlib|lib2to3)'|has no attribute '(?:ImpImporter|SafeConfigParser)'|` +
-		`too few arguments to function ._PyLong_AsByteArray|has no member named .ob_digit|newer than PyO3's maximum`), nil},
+		`too few arguments to function ._PyLong_AsByteArray|has no member named .ob_digit|newer than PyO3's maximum|Failed building wheel for`), nil},
 	{PythonTool, regexp.MustCompile(`No module named '(pkg_resources|setuptools|pytest|mock)'|unrecognized arguments: (--[a-z]+|-n)|fixture '(\w+)' not found|(async def) functions are not natively`), pythonTools},
 	{Metadata, regexp.MustCompile(`No package metadata was found for ([\w.-]+)|The '([\w.-]+)' distribution was not found`), nil},
 	{PythonModule, regexp.MustCompile(`No module named '?([\w.]+)`), nil},
