@@ -70,8 +70,8 @@ func (p *proof) advanceMutants(ctx context.Context, stage mutantStage, l lab) er
 		return p.assessor.ReadSwitched(ctx, p.broker)
 	case concludeMutants:
 		read := mutants.NewStudy(run, p.broker).Results()
-		// A change that claims nothing spends the search's budget on BASE.
-		if !verdict.WorthSearching(run) {
+		// Any survivor holds a change that claims nothing, whatever a comparison would say.
+		if !verdict.ClaimsNothing(run) {
 			if err := search.CompareSurvivors(l.budgets.run, l, p.searchSubject(l.so), p.mutantKit, read.Results); err != nil {
 				return err
 			}
