@@ -52,7 +52,7 @@ func (d *draft) addApplication(compose composition, pythons []*pythonProject, no
 	}
 	d.addCIServices()
 	if len(d.services)+len(d.datastores) > 0 {
-		d.addVariables(compose.env, configuration, pythons, nodes)
+		d.addVariables(compose, configuration, pythons, nodes)
 	}
 	d.addCIVariables()
 	d.addCISteps()
@@ -122,9 +122,17 @@ func (d *draft) exampleVariables() map[string]string {
 
 // addVariables sets what the compose file and the example dotenv file set, and
 // what the sources read to reach a datastore. A real .env is never opened.
-func (d *draft) addVariables(composed map[string]string, configuration []string, pythons []*pythonProject, nodes []*nodeProject) {
+func (d *draft) addVariables(compose composition, configuration []string, pythons []*pythonProject, nodes []*nodeProject) {
 	values := d.exampleVariables()
-	maps.Copy(values, composed)
+	// How compose sets up a server may not be what the tests expect of it.
+	onlyServes := map[string]bool{}
+	for name, value := range compose.env {
+		if _, isDevelopers := values[name]; !isDevelopers && compose.testEnv[name] == "" && !strings.HasSuffix(name, "SECRET_KEY") {
+			onlyServes[name] = true
+		}
+		values[name] = value
+	}
+	maps.Copy(values, compose.testEnv)
 	for _, file := range d.repo.under(".", func(file string) bool { return isSource(file) && !isTestSource(file) }) {
 		for _, match := range readsVariable.FindAllStringSubmatch(d.repo.text(file), -1) {
 			name := match[1] + match[2]
@@ -148,6 +156,7 @@ func (d *draft) addVariables(composed map[string]string, configuration []string,
 				values[match[1]] = "placeholder"
 				d.note("%s needs %s, which is set to a placeholder.", file, match[1])
 			}
+			delete(onlyServes, match[1])
 		}
 	}
 	for name, value := range values {
@@ -157,7 +166,7 @@ func (d *draft) addVariables(composed map[string]string, configuration []string,
 		case strings.HasPrefix(value, "sqlite:////"): // It lies in a container's volume, which a twin does not have.
 		case connects:
 			d.env[name] = ref
-		case value != "" && namesMode.MatchString(name):
+		case value != "" && (namesMode.MatchString(name) || onlyServes[name]):
 			d.serviceEnv[name] = literal
 		case value != "":
 			d.env[name] = literal

@@ -34,6 +34,15 @@ func TestTheDevelopmentModeIsNotGivenToTests(t *testing.T) {
 	equal(t, d.Services["web"].Env["NODE_ENV"], "development")
 }
 
+func TestAServersSettingsAreGivenToTestsOnlyIfTheyAskForThem(t *testing.T) {
+	tree := files{"package.json": expressApplication, "compose.yaml": "services: {web: {build: ., environment: [NO_SSL=yes]}}"}
+	d := draftOf(t, false, tree)
+	equal(t, d.Env.Env["NO_SSL"].Value+d.Tests[0].Env["NO_SSL"], "")
+	equal(t, d.Services["web"].Env["NO_SSL"], "yes")
+	mended := draftWith(t, tree, Options{Mends: d.Mends([]Trouble{{Stage: InSuite, Log: "NO_SSL is not set"}})})
+	equal(t, mended.Tests[0].Env["NO_SSL"], "yes")
+}
+
 func TestComposeFilesAreFoundByPurposeInAnyFolder(t *testing.T) {
 	const postgres, redis = "services: {db: {image: postgres}}", "services: {cache: {image: redis}, tests: {build: ., command: jest, ports: ['9:9'], environment: [TITLE=Test]}}"
 	for _, name := range []string{"docker-compose.test.yml", "deploy/local/compose.yaml", ".devcontainer/docker-compose.yml"} {

@@ -21,9 +21,9 @@ import (
 // composition is what a compose file says of the application.
 type composition struct {
 	datastores []datastore
-	// env is the environment of the services built from the repository.
-	env     map[string]string
-	servers []service
+	// env is the environment of the services built from the repository, and testEnv that in the tests' own file.
+	env, testEnv map[string]string
+	servers      []service
 }
 
 var obsoleteVersion = regexp.MustCompile(`(?m)^version:.*$`)
@@ -51,7 +51,7 @@ func (d *draft) readCompose(ctx context.Context) composition {
 	}
 	if i := slices.IndexFunc(files, isForTests); i >= 0 {
 		forTests := d.readComposeFile(ctx, files[i])
-		maps.Copy(found.env, forTests.env)
+		found.testEnv = forTests.env
 		for _, db := range forTests.datastores {
 			if !slices.ContainsFunc(found.datastores, func(s datastore) bool { return s.kind == db.kind || s.name == db.name }) {
 				found.datastores = append(found.datastores, db)

@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -190,7 +191,7 @@ var placeholders = []struct {
 	{regexp.MustCompile(``), "placeholder"},
 }
 
-// mendVariable takes a value from the example dotenv file, a datastore or the variable's name.
+// mendVariable takes a value from a datastore, the services, the example dotenv file or the variable's name.
 func (d *draft) mendVariable(c triage.Cause, stage Stage) Mend {
 	if _, set := d.env[c.Name]; set {
 		return Mend{}
@@ -202,7 +203,7 @@ func (d *draft) mendVariable(c triage.Cause, stage Stage) Mend {
 		}
 		value, connects := d.connect(c.Name, example)
 		if !connects {
-			value = escapeValue(example)
+			value = cmp.Or(d.serviceEnv[c.Name], escapeValue(example))
 		}
 		for i := 0; value == ""; i++ {
 			if placeholders[i].name.MatchString(c.Name) {
