@@ -1,6 +1,9 @@
 package record
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Mutation is the mutants that a run is to try. A run that tries none, because
 // the policy says so or the change has already failed, has no such entry.
@@ -31,9 +34,8 @@ type Mutant struct {
 
 // IsFine reports whether the fault shows for few inputs, and perhaps for none, as one in an index may.
 func (m Mutant) IsFine() bool {
-	// A larger number is a limit or a price, which varied inputs may not come near.
-	isDigit := m.Operator == ChangeConstant && len(m.Was) == 1
-	return isDigit || m.Operator == MoveBoundary || m.Operator == SwapLogic || m.Operator == SwapArithmetic
+	isNumber := m.Operator == ChangeConstant && strings.IndexAny(m.Was, "0123456789") == 0
+	return isNumber || m.Operator == MoveBoundary || m.Operator == SwapLogic || m.Operator == SwapArithmetic
 }
 
 // Operator is a kind of fault.

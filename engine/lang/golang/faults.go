@@ -83,7 +83,7 @@ func (m *mutator) isIncidental(n ast.Node) bool {
 		}
 		return mutation.TakesMessage(name)
 	case *ast.IfStmt:
-		return n == parent.Cond && (mutation.IsCaching(m.source(n)) || parent.Init != nil && mutation.IsCaching(m.source(parent.Init)))
+		return n == parent.Cond && (mutation.IsAridCondition(m.source(n)) || parent.Init != nil && mutation.IsCaching(m.source(parent.Init)))
 	}
 	return false
 }

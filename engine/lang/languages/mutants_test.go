@@ -21,6 +21,8 @@ def fee(days: int, strict=False):  ## False → True
     logger.info("charging %d", days + 1)
     if verbose:
         print(days * 2)
+    if sys.platform == "win32":
+        import msvcrt
     if days in cache:
         return cache[days]  ## cache[days] → None
     cache[days] = days
