@@ -41,6 +41,8 @@ func (in Input) Mutants(ctx context.Context, reach Reach) (planned record.Mutati
 	var all []candidate
 	for _, s := range in.Diff.Sources {
 		found, mutable := in.candidates(ctx, s)
+		// No test can be asked to catch these. But only their survival shows that what another platform does is unchecked.
+		found = slices.DeleteFunc(found, func(c candidate) bool { return c.fault.OfPlatform && !reach.MustCatchAll })
 		if all = append(all, found...); !mutable {
 			planned.Unmutated = append(planned.Unmutated, s.Path)
 		}

@@ -66,6 +66,16 @@ func TestTestsThatMustCatchAMutantGetAPlainOne(t *testing.T) {
 	}
 }
 
+func TestOnlyAChangeThatClaimsNothingGetsMutantsOfAPlatform(t *testing.T) {
+	const source = "package a\n\nimport \"runtime\"\n\nfunc Run() {\n\tif runtime.GOOS == %q {\n\t\tstart()\n\t}\n}\n"
+	for _, claimsNothing := range []bool{false, true} {
+		planned := mutantsBetween(t, 5, plan.Reach{MustCatchAll: claimsNothing}, files{"a.go": fmt.Sprintf(source, "windows")}, files{"a.go": fmt.Sprintf(source, "darwin")})
+		if (planned.Possible > 0) != claimsNothing {
+			t.Errorf("claims nothing: %t, and got %+v", claimsNothing, planned)
+		}
+	}
+}
+
 func TestATranslationsWordsGetNoMutant(t *testing.T) {
 	const table = "WORDS = {'save': 'Gardar', 'forms': 2}\n"
 	for name, want := range map[string]bool{"app/i18n/gl.py": false, "app/kinds.py": true} {

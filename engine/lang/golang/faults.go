@@ -83,7 +83,7 @@ func (m *mutator) isIncidental(n ast.Node) bool {
 		}
 		return mutation.TakesMessage(name)
 	case *ast.IfStmt:
-		return n == parent.Cond && (mutation.IsAridCondition(m.source(n)) || parent.Init != nil && mutation.IsCaching(m.source(parent.Init)))
+		return n == parent.Cond && (mutation.IsCaching(m.source(n)) || parent.Init != nil && mutation.IsCaching(m.source(parent.Init)))
 	}
 	return false
 }
@@ -99,6 +99,7 @@ func holdsFunction(root ast.Node) bool {
 
 func (m *mutator) mutate(n ast.Node) {
 	if parent, inIf := m.parent().(*ast.IfStmt); inIf && n == parent.Cond {
+		m.NoteCondition(m.source(n), m.file.Offset(n.Pos()))
 		m.negate(parent.Cond)
 	}
 	switch n := n.(type) {

@@ -23,6 +23,8 @@ def fee(days: int, strict=False):  ## False → True
         print(days * 2)
     if sys.platform == "win32":
         import msvcrt
+    if device.os.name:  ## device.os.name → not (device.os.name)
+        import mobile
     if days in cache:
         return cache[days]  ## cache[days] → None
     cache[days] = days
@@ -87,6 +89,9 @@ func Fee(days int, name string) (int, error) {
 			text := code.String()
 			faults, parsed := Of(name).(mutation.Mutator).Faults(t.Context(), name, []byte(text))
 			for _, f := range faults {
+				if f.OfPlatform {
+					continue
+				}
 				line := strings.Count(text[:f.Start], "\n")
 				got[line] = strings.TrimSpace(strings.TrimPrefix(fmt.Sprintf("%s | %s → %s", got[line], text[f.Start:f.End], f.Text), " | "))
 			}

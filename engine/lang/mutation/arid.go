@@ -20,7 +20,6 @@ var (
 	sizing    = regexp.MustCompile(`\b(grow|reserve|lru cache|new (reader|writer) size|alloc unsafe)$`)
 	tidying   = regexp.MustCompile(`\b(close|flush|r?lock|r?unlock|acquire|release|done|cancel|stop|unref|destroy|dispose|clear (timeout|interval)|helper)$`)
 	caching   = regexp.MustCompile(`\b(cached?|memo|memoized?|pool)\b`)
-	platform  = regexp.MustCompile(`\b(sys\.(platform|version info)|os\.name|platform\.system|process\.platform|runtime\.go(os|arch))\b`)
 	aridName  = regexp.MustCompile(`\b(messages?|msg|help|description|doc|hint|capacity|timeout|interval|delay|stacklevel|version|logger|` +
 		`(buf|buffer|chunk|batch|block|cache|pool) ?size)\b|^ (all|slots|author) $`)
 )
@@ -70,8 +69,8 @@ func IsAridName(name string) bool { return aridName.MatchString(words(name)) }
 // IsCaching recognises code that only makes the same answer come sooner.
 func IsCaching(code string) bool { return caching.MatchString(words(code)) }
 
-// IsAridCondition recognises one that looks in a cache, or asks for a platform, of which tests see only one.
-func IsAridCondition(code string) bool { return IsCaching(code) || platform.MatchString(words(code)) }
+// platform matches code as it is spelt, and no field: `device.os.name` is the application's own data.
+var platform = regexp.MustCompile(`(^|[^.\w])(sys\.(platform|version_info)|os\.name|platform\.system|process\.platform|runtime\.GO(OS|ARCH))\b`)
 
 // Clamps reports whether a comparison's branches only choose between its two
 // sides, so that it does not matter which is taken when they are equal.

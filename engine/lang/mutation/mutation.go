@@ -25,6 +25,8 @@ type Fault struct {
 	Operator record.Operator
 	lang.Edit
 	Site Site
+	// OfPlatform says that it lies in a condition that asks for a platform, of which tests see only one.
+	OfPlatform bool
 	// Number is its mutant's, once it is chosen.
 	Number int
 }
@@ -56,6 +58,15 @@ const maxSiteBytes = 2000
 type Faults struct {
 	All  []Fault
 	seen map[lang.Edit]bool
+	// platforms holds the spans of the conditions that ask for one.
+	platforms [][2]int
+}
+
+// NoteCondition takes in a condition, and the byte at which it starts, before its faults are added.
+func (f *Faults) NoteCondition(code string, start int) {
+	if platform.MatchString(code) {
+		f.platforms = append(f.platforms, [2]int{start, start + len(code)})
+	}
 }
 
 // Add passes over a fault that it already has, and one whose site is too long.
@@ -63,6 +74,7 @@ func (f *Faults) Add(fault Fault) {
 	if f.seen == nil {
 		f.seen = map[lang.Edit]bool{}
 	}
+	fault.OfPlatform = slices.ContainsFunc(f.platforms, func(span [2]int) bool { return span[0] <= fault.Start && fault.End <= span[1] })
 	if !f.seen[fault.Edit] && fault.Site.End-fault.Site.Start <= maxSiteBytes {
 		f.seen[fault.Edit], f.All = true, append(f.All, fault)
 	}

@@ -62,7 +62,7 @@ func (w *walker) visit(n *syntax.Node) {
 	condition, _ := w.Branching(n)
 	w.ancestors = append(w.ancestors, n)
 	for _, child := range n.Parts() {
-		if child != condition || !IsAridCondition(child.Text) {
+		if child != condition || !IsCaching(child.Text) {
 			w.visit(child)
 		}
 	}
@@ -93,7 +93,8 @@ func (w *walker) holds(n *syntax.Node, match func(*syntax.Node) bool) bool {
 }
 
 func (w *walker) mutate(n *syntax.Node) {
-	if condition, _ := w.Branching(n); condition != nil && !IsAridCondition(condition.Text) {
+	if condition, _ := w.Branching(n); condition != nil && !IsCaching(condition.Text) {
+		w.NoteCondition(condition.Text, condition.Start)
 		w.negate(condition)
 	}
 	if value := w.Returned(n); value != nil {
