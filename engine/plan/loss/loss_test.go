@@ -292,6 +292,30 @@ func TestOtherSource(t *testing.T) {
 	})
 }
 
+func TestDisplacedEffects(t *testing.T) {
+	t.Parallel()
+	check(t, "desk.go", `package app
+
+var last int
+
+func (d *Desk) Fee(days int) int {
+	defer d.release()
+	d.notify(days)
+	last = days
+	var fee int
+	fee = last * 2
+	return fee
+}
+`, []edit{
+		{"value receiver", "d *Desk", "d Desk", "works on a copy"},
+		{"not deferred", "defer d.", "d.", "alters when"},
+		{"in a goroutine", "d.notify", "go d.notify", "alters when"},
+		{"shadowed", "last = days", "last := days", "the package's last"},
+		{"deferred", "d.notify", "defer d.notify", ""},
+		{"declared with its value", "var fee int\n\tfee =", "fee :=", ""},
+	})
+}
+
 func TestNamesThatStayInUse(t *testing.T) {
 	t.Parallel()
 	check(t, "app.py", `import json, os, re

@@ -99,7 +99,7 @@ func (r *removals) compare(files []*file) {
 	for _, was := range old {
 		kin := forms[identity(was)]
 		if i := max(slices.IndexFunc(kin, func(p part) bool { return p.file == was.file }), 0); !isGone[was.Code] && len(kin) > 0 {
-			r.losses = append(r.losses, slices.Concat(lostHead(was, kin[i]), lostExports(was, kin[i]), lostSteps(was, kin[i], kept))...)
+			r.losses = append(r.losses, slices.Concat(lostHead(was, kin[i]), lostExports(was, kin[i]), lostSteps(was, kin[i], kept), displacedEffects(was, kin[i]))...)
 			forms[identity(was)] = slices.Delete(kin, i, i+1)
 		}
 	}
