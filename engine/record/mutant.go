@@ -67,6 +67,8 @@ type Switch struct {
 	Wide bool `json:"wide,omitempty"`
 	// Cold has the mutant on from the start, because the build or a service runs it before the plan does.
 	Cold bool `json:"cold,omitempty"`
+	// Again repeats a cold trial that never came up, since the host may have stalled.
+	Again bool `json:"again,omitempty"`
 }
 
 // String names the trial for a reader.

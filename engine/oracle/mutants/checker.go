@@ -188,6 +188,7 @@ func (c *checker) attempt(e Experiment) answer {
 		a = answer{fate: record.MutantCaught, how: record.ByCrash, by: "the application's start"}
 		if t.Head.BootFailure.Reason == lifecycle.ReadinessTimeout {
 			a.how = record.ByHang
+			a = c.recheckHang(e, a)
 		}
 	case a.fate != "":
 	case len(failures) == 0 && fired:
@@ -201,6 +202,20 @@ func (c *checker) attempt(e Experiment) answer {
 	}
 	a.trials = append([]int{t.Number}, a.trials...)
 	return a
+}
+
+// recheckHang has a start that timed out tried once more, since a stall of the host looks the same.
+// The hang stands until that trial is made: older ledgers have none.
+func (c *checker) recheckHang(e Experiment, hang answer) answer {
+	if e.Again {
+		return hang
+	}
+	e.Again = true
+	again := c.attempt(e)
+	if hang.next = again.next; hang.next != nil {
+		return hang
+	}
+	return again
 }
 
 // confirm counts a failure only if the same tests, in the same build, pass with no mutant on.

@@ -123,13 +123,13 @@ func (s *Study) follow(number int) (record.MutantResult, *Experiment) {
 			r.RunByOwn, passed = r.RunByOwn || c.claim.Source == record.FromTests && s.proved[node], append(passed, c)
 		}
 		switch {
-		case a.next != nil:
-			r.Fate, r.Reason = record.MutantInterrupted, "the run's budget ran out first"
-			return r, a.next
 		case a.fate == record.MutantCaught:
 			r.Fate, r.Reason, r.How, r.Claim, r.By = a.fate, "", a.how, c.claim.ID, a.by
 			r.CheckedByOwn = a.own
-			return r, nil
+			return r, a.next
+		case a.next != nil:
+			r.Fate, r.Reason = record.MutantInterrupted, "the run's budget ran out first"
+			return r, a.next
 		case a.fate == record.MutantUnbuilt:
 			r.Fate, r.Reason = a.fate, ""
 			return r, nil
