@@ -22,7 +22,8 @@ const (
 // Those statements hold the change anyway, so it adds only a test to offer, and is no evidence of agreement.
 func (s *searcher) searchUncalled(ctx context.Context) error {
 	for _, t := range s.Run.Trials {
-		if t.Head.Coverage != nil {
+		// A comparison of survivors has probes of its own, whose numbers are not those of nodes.
+		if t.Head.Coverage != nil && t.Search == "" {
 			s.noteRan(t.Head.Coverage.Ran)
 		}
 	}
