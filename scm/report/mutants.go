@@ -4,7 +4,11 @@ import (
 	"fmt"
 
 	"certus/engine/record"
+	"certus/scm/internal/markdown"
 )
+
+// maxMutantBytes leaves room for a survivor's edit, an input and both answers.
+const maxMutantBytes = 1000
 
 // mutants gives their count, the survivors that are shown, and any that hung.
 func mutants(doc *document, r *record.MutantReport) {
@@ -22,6 +26,6 @@ func mutants(doc *document, r *record.MutantReport) {
 		rows = append(rows, "")
 	}
 	doc.section("Would the tests notice a mistake?", "", append(rows, bullets(listed, func(m record.JudgedMutant) string {
-		return fmt.Sprintf("%s: %s (%s)", place(m.Path, m.Line), prose(m.Message), value(m.ID))
+		return fmt.Sprintf("%s: %s (%s)", place(m.Path, m.Line), markdown.Text(m.Message, maxMutantBytes), value(m.ID))
 	})...))
 }

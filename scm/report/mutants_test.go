@@ -27,3 +27,14 @@ func TestALineHasOneSurvivor(t *testing.T) {
 		t.Errorf("line 2 has %q", got)
 	}
 }
+
+func TestALongWitnessKeepsItsLastAnswerAsCode(t *testing.T) {
+	folder, err := ledger.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := replaytest.WithMutants(t, folder)
+	v, long := stored.Latest(), strings.Repeat("x", 160)
+	v.Mutants.Mutants[0].Message += " Yet `f(" + long + long + ")` gives `" + long + "`, and would then give `<b>@all [a](b)`."
+	wantInOrder(t, report.Verdict(attempt, stored.Run, v).Summary, "and would then give `<b>@all [a](b)`.")
+}
