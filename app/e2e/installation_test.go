@@ -145,7 +145,7 @@ func (in *installation) await(number int, what string, ready func(scmtest.Shown)
 
 func running(s scmtest.Shown) bool { return strings.HasPrefix(s.Title, "RUNNING") }
 
-// ended goes by the state, since a verdict's title and annotations come before it.
+// ended goes by the state, since a verdict's title comes before it.
 func ended(s scmtest.Shown) bool {
 	return !slices.Contains([]string{"", "queued", "in_progress", "pending", "running"}, s.State)
 }

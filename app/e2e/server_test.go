@@ -7,6 +7,7 @@ import (
 	"certus/engine/record"
 	"certus/scm/github/githubtest"
 	"certus/scm/gitlab/gitlabtest"
+	"certus/scm/scmtest"
 )
 
 func TestAGitHubWebhookGetsAVerdictFromRealGuests(t *testing.T) {
@@ -32,9 +33,11 @@ func TestAGitHubWebhookGetsAVerdictFromRealGuests(t *testing.T) {
 func TestAGitLabWebhookGetsAVerdictFromRealGuests(t *testing.T) {
 	in := install(t, gitlabtest.New(t), "policy: {repeats: 1, mutants: {max: 0}}")
 	in.start()
-	shown := in.expect(in.open("failed"), "failed", record.Failed)
-	if !strings.Contains(shown.Summary, "160") || len(shown.Annotations) == 0 {
-		t.Errorf("want the measurement, and a comment on the claim: %+v", shown)
+	number := in.open("failed")
+	if shown := in.expect(number, "failed", record.Failed); !strings.Contains(shown.Summary, "160") {
+		t.Errorf("want the measurement: %+v", shown)
 	}
+	// GitLab gets its comments on lines after the status.
+	in.await(number, "a comment on the claim", func(s scmtest.Shown) bool { return len(s.Annotations) > 0 })
 	in.stop()
 }
