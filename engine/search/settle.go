@@ -35,12 +35,17 @@ func (c *calls) finds() []*input {
 	finds := slices.DeleteFunc(slices.Clone(c.inputs), func(in *input) bool {
 		return !in.Differs() || in.target.isNoisy() || c.isNew && len(c.journal.Nodes(in.Head.Ran)) == 0
 	})
-	costs := map[*input]float64{}
-	for _, in := range finds {
-		costs[in] = c.cost(in)
-	}
-	slices.SortStableFunc(finds, func(a, b *input) int { return cmp.Compare(costs[a], costs[b]) })
+	sortByCost(finds, c.cost)
 	return finds
+}
+
+// sortByCost works out each input's cost once, since that spells its call.
+func sortByCost(inputs []*input, cost func(*input) float64) {
+	costs := map[*input]float64{}
+	for _, in := range inputs {
+		costs[in] = cost(in)
+	}
+	slices.SortStableFunc(inputs, func(a, b *input) int { return cmp.Compare(costs[a], costs[b]) })
 }
 
 // cost is lower for a find that is quicker to understand, and likelier to have a test.

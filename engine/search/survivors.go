@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -111,9 +110,9 @@ func (s *survivors) compare(ctx context.Context, number, node int) (best lead, e
 		return best, nil
 	}
 	// The plainest come first, since time may run out, and a mutant that hangs ends its process.
-	slices.SortStableFunc(inputs, func(a, b *input) int { return cmp.Compare(a.costOfReading(), b.costOfReading()) })
+	sortByCost(inputs, func(in *input) float64 { return in.costOfReading() })
 	t, err := s.askBuilt(ctx, strconv.Itoa(number), inputs)
-	if err != nil || !s.hasFired(t, number) {
+	if err != nil || !mutation.TraceOf(&t.Head, s.lab).Has(number, mutation.Fired) {
 		return best, err
 	}
 	pairs := s.evidence.BesideHead(s.head, t.Number)
@@ -125,14 +124,6 @@ func (s *survivors) compare(ctx context.Context, number, node int) (best lead, e
 		}
 	}
 	return best, nil
-}
-
-func (s *survivors) hasFired(t *record.Trial, number int) bool {
-	if t.Head.Trace == nil {
-		return false
-	}
-	text, _ := record.ReadBlob(s.lab, *t.Head.Trace) // With none, no mutant took effect.
-	return mutation.ParseTrace(text).Has(number, mutation.Fired)
 }
 
 // control makes a witness of each lead whose difference goes when the mutant is off.

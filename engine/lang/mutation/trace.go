@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"certus/engine/lang/probe"
+	"certus/engine/record"
 )
 
 // SwitchName is the file, in a layout's Scratch, that holds the number of the
@@ -52,6 +53,15 @@ type Visit struct {
 
 // Trace holds a twin's notes, by mutant and event.
 type Trace map[int]map[Event][]Visit
+
+// TraceOf reads a twin's trace. Where there is none to read, no mutant took effect.
+func TraceOf(twin *record.Twin, blobs record.Blobs) Trace {
+	if twin.Trace == nil {
+		return nil
+	}
+	text, _ := record.ReadBlob(blobs, *twin.Trace)
+	return ParseTrace(text)
+}
 
 // ParseTrace passes over lines that it cannot read. The code under test can write anything there.
 func ParseTrace(text []byte) Trace {

@@ -274,9 +274,8 @@ func (c *checker) trouble(t *record.Trial) answer {
 }
 
 func (c *checker) trace(t *record.Trial) mutation.Trace {
-	if _, read := c.traces[t.Number]; !read && t.Head.Trace != nil {
-		text, _ := record.ReadBlob(c.blobs, *t.Head.Trace) // with none, no mutant took effect
-		c.traces[t.Number] = mutation.ParseTrace(text)
+	if _, read := c.traces[t.Number]; !read {
+		c.traces[t.Number] = mutation.TraceOf(&t.Head, c.blobs)
 	}
 	return c.traces[t.Number]
 }
