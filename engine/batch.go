@@ -35,8 +35,8 @@ func (b *budgets) close() {
 // room. They are numbered and begun in order, and nothing is decided until all
 // have ended, so the run reads the same whichever ends first.
 func (p *proof) performBatch(b *budgets, stage Stage, so *progress, tasks []task) error {
-	isTrial := func(t task) bool { return t.trial != nil }
-	size := slices.IndexFunc(tasks, func(t task) bool { return !isTrial(t) })
+	isOther := func(t task) bool { return t.trial == nil }
+	size := slices.IndexFunc(tasks, isOther)
 	switch {
 	case len(so.run.Trials) == 0:
 		size = 1 // It shows whether the change boots at all, and which services it does without.
@@ -51,7 +51,8 @@ func (p *proof) performBatch(b *budgets, stage Stage, so *progress, tasks []task
 			giveBack = append(giveBack, p.seats.take())
 		}
 		budget := p.budgetOf(b, t.trial.claim.ID)
-		staged, err := p.openTrial(t.trial, len(so.run.Trials)+1+i, slices.ContainsFunc(tasks[i+1:], isTrial))
+		later := slices.DeleteFunc(slices.Clone(tasks[i+1:]), isOther)
+		staged, err := p.openTrial(t.trial, len(so.run.Trials)+1+i, len(later))
 		group.Go(func() error {
 			for _, leave := range giveBack {
 				defer leave()

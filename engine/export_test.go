@@ -69,7 +69,7 @@ func (e *Engine) Cold(ctx context.Context, req Request) (cost ColdCost, err erro
 	}
 	defer os.RemoveAll(filepath.Join(e.cache, "tiers", "world-"+strings.TrimPrefix(w.Provisioning().Manifest, "sha256:")[:32]))
 	head := p.diff.Head.Commit
-	staged, err := p.openTrial(&trial{claim: c, twins: []checkout{{lifecycle.Head, head, head}}}, 1, false)
+	staged, err := p.openTrial(&trial{claim: c, twins: []checkout{{lifecycle.Head, head, head}}}, 1, 0)
 	staged.Twins[0].Done, staged.Twins[0].Watch = func() {}, nil
 	stage := &guests{proof: p, world: w, meter: coverage.NewMeter(&change.Diff{}, p.env, coverage.InGuest())}
 	if err == nil {

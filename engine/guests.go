@@ -162,7 +162,7 @@ func (g *guests) forgo(base, head map[string]lifecycle.Postmortem) {
 func (g *guests) launch(t Trial, tw Twin) (*side, twin.Launch) {
 	s := &side{side: tw.Side, given: tw}
 	s.Recorder, s.Env = drive.NewRecorder(g.broker, record.Scope{Trial: t.Number, Side: tw.Side}, g.env), g.env
-	s.Meter = tw.Meter(g.meter)
+	s.Meter, s.Memo = tw.Meter(g.meter), tw.Memo
 	s.ReadFile = func(name string) ([]byte, error) {
 		if data, ok := t.Inputs[name]; ok {
 			return data, nil
@@ -178,7 +178,7 @@ func (g *guests) launch(t Trial, tw Twin) (*side, twin.Launch) {
 			switch {
 			case e.Provisioning != nil:
 				s.provisioning, s.forkedAt = e.Provisioning, cmp.Or(s.forkedAt, time.Now())
-			case e.Transition != nil && e.Transition.To == lifecycle.Driving && t.More:
+			case e.Transition != nil && e.Transition.To == lifecycle.Driving && t.Later > 0:
 				s.Twin.PrepareSibling()
 			}
 			s.Event(e)

@@ -13,6 +13,7 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
+	"certus/engine/drive"
 	"certus/engine/drive/coverage"
 	"certus/engine/findings/review"
 	"certus/engine/findings/twindiff"
@@ -37,6 +38,7 @@ type proof struct {
 	timings record.Timings
 	// faults holds the run's mutants by path, with nothing redacted.
 	faults map[string][]mutation.Fault
+	memos  map[memoKey]*drive.Memo
 }
 
 // attempt is one try at a run.

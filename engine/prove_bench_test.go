@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"flag"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,8 @@ import (
 	"certus/engine"
 	"certus/engine/enginetest"
 	"certus/engine/record"
+	"certus/sandbox/sandboxtest"
+	"certus/sandbox/snapshot"
 )
 
 var (
@@ -28,26 +29,32 @@ func (f figures) median(name string) float64 {
 	return slices.Sorted(slices.Values(f[name]))[len(f[name])/2]
 }
 
-// compare takes turns between ordinary CI and a warm proof under each policy, and reports their medians.
-func compare(b *testing.B, req engine.Request, policies map[string]string) {
+// compare reports the medians of ordinary CI, and of a warm proof under each choice of guards.
+// The first choice takes turns with CI, and knows nothing that a later one learns.
+func compare(b *testing.B, req engine.Request, names ...string) {
 	e, f := enginetest.Engine(b), figures{}
-	prove := func(policy string) *engine.Result {
-		req.PolicyDefaults = []byte(enginetest.NoMutants + enginetest.NoSearch + policy)
-		return expect(b, enginetest.Prove(b, e, req), record.Verified)
+	if err := os.RemoveAll(filepath.Join(sandboxtest.Cache(b), string(snapshot.Suites))); err != nil {
+		b.Fatal(err)
 	}
-	names := slices.Sorted(maps.Keys(policies))
-	prove("repeats: 1\n" + policies[names[0]]) // to build the world, and to time and map the suite
-	for range *samples {
-		cold := must(e.Cold(b.Context(), req))
-		f.add("cold", cold.Wall.Seconds())
-		f.add("cold-cpu", cold.CPU.Seconds())
-		f.add("bare", cold.Steps.Seconds())
-		for _, name := range names {
-			r := prove(policies[name])
+	for _, name := range names {
+		prove := func(policy string) *engine.Result {
+			req.PolicyDefaults = []byte(enginetest.NoMutants + enginetest.NoSearch + policy + "guards: " + name)
+			return expect(b, enginetest.Prove(b, e, req), record.Verified)
+		}
+		prove("repeats: 1\n") // to build the world, and to time and map the suite
+		for range *samples {
+			if name == names[0] {
+				cold := must(e.Cold(b.Context(), req))
+				f.add("cold", cold.Wall.Seconds())
+				f.add("cold-cpu", cold.CPU.Seconds())
+				f.add("bare", cold.Steps.Seconds())
+				b.Log(cold)
+			}
+			r := prove("")
 			f.add(name, float64(r.Verdict.Timings.TotalMS)/1000)
 			f.add(name+"-cpu", float64(r.Verdict.Timings.CPUMS)/1000)
-			f.add("own", ownSeconds(r.Run))
-			b.Log(name, r.Verdict.Timings, cold, r.Verdict.Guards, experiments(r))
+			f.add(name+"-floor", ownSeconds(r.Run))
+			b.Log(name, r.Verdict.Timings, r.Verdict.Guards, costs(r.Run))
 		}
 	}
 	b.ReportMetric(0, "ns/op")
@@ -57,6 +64,7 @@ func compare(b *testing.B, req engine.Request, policies map[string]string) {
 	for _, name := range names {
 		b.ReportMetric(f.median(name)/f.median("cold"), name+"/cold")
 		b.ReportMetric(f.median(name)/f.median("bare"), name+"/bare")
+		b.ReportMetric(f.median(name+"-floor")/f.median("cold"), name+"-floor/cold")
 		b.ReportMetric(f.median(name+"-cpu")/f.median("cold-cpu"), name+"/cold-cpu")
 	}
 }
@@ -72,12 +80,23 @@ func ownSeconds(run *record.Run) float64 {
 	return float64(ended) / 1e6
 }
 
+// costs sums the milliseconds that a run's twins spent in the steps of each claim.
+func costs(run *record.Run) map[string]int64 {
+	ms := map[string]int64{}
+	for _, e := range run.Entries {
+		if e.Observation != nil {
+			ms[run.Trials[e.Trial-1].Claim] += e.Observation.TookMS
+		}
+	}
+	return ms
+}
+
 // BenchmarkWarmProof proves each example with both twins and three repeats.
 func BenchmarkWarmProof(b *testing.B) {
 	for _, example := range []string{"shop", "checkout"} {
 		b.Run(example, func(b *testing.B) {
 			dir := enginetest.Example(b, example, filepath.Join(b.TempDir(), example))
-			compare(b, engine.Request{Dir: dir, Target: "main", Head: "verified"}, map[string]string{"proof": ""})
+			compare(b, engine.Request{Dir: dir, Target: "main", Head: "verified"}, "all")
 		})
 	}
 }
@@ -86,7 +105,7 @@ func BenchmarkWarmProof(b *testing.B) {
 func BenchmarkRealSuite(b *testing.B) {
 	eachRepository(b, func(name string, req engine.Request) {
 		b.Run(name, func(b *testing.B) {
-			compare(b, req, map[string]string{"all": "guards: all", "affected": "guards: affected"})
+			compare(b, req, "all", "affected")
 		})
 	})
 }

@@ -14,13 +14,18 @@ import (
 	"certus/engine/lang"
 	"certus/engine/lang/languages"
 	"certus/engine/record"
+	"certus/sandbox/lifecycle"
 	"certus/sandbox/service"
 	"certus/sandbox/snapshot"
 	"certus/sandbox/twin"
 )
 
-// largeCheckout is how many files take about as long to write as a side does to save.
-const largeCheckout = 500
+const (
+	// largeCheckout is how many files take about as long to write as a side does to save.
+	largeCheckout = 500
+	// manyTrials is how many it takes for even the least of checkouts to cost more than that.
+	manyTrials = 3
+)
 
 // sideKey is equal for twins that are launched alike.
 func sideKey(tw Twin, launch twin.Launch) string {
@@ -50,6 +55,27 @@ func holds(tree *change.Tree, name string) bool {
 	return tree.Whole().Has(name) || tree.Whole().HasFolder(name)
 }
 
+// memoOf returns a twin's memo. The change's code runs in all of HEAD's twins, which share
+// one. Its tests run in only some of BASE's, and nothing may pass from those to the rest.
+func (p *proof) memoOf(tw Twin) *drive.Memo {
+	key := memoKey{side: tw.Side}
+	if tw.Side == lifecycle.Base {
+		key.commit, key.variant = tw.Commit, tw.Variant.Key
+	}
+	if p.memos == nil {
+		p.memos = map[memoKey]*drive.Memo{}
+	}
+	if p.memos[key] == nil {
+		p.memos[key] = &drive.Memo{}
+	}
+	return p.memos[key]
+}
+
+type memoKey struct {
+	side            lifecycle.Side
+	commit, variant string
+}
+
 // watched returns the folders in which a run asks what was read.
 func (s *subject) watched() []string {
 	changed, removed := s.diff.Head.Delta(s.diff.Base)
@@ -64,7 +90,7 @@ func (g *guests) share(t Trial, launches []twin.Launch, sides []*side) {
 	primers := primersOf(t.Twins[0].Plan)
 	hasMigration := len(service.Migrations(g.env, func(string) bool { return true })) > 0
 	isDear := len(g.env.Build) > 0 || t.Twins[0].Setup || hasMigration || len(primers) > 0 || len(g.diff.Head.Whole().Paths()) > largeCheckout
-	shares := t.Ready || isDear && t.More
+	shares := t.Ready || isDear && t.Later > 0 || t.Later >= manyTrials
 	for i, tw := range t.Twins {
 		launches[i].Sharing = twin.Sharing{Key: sideKey(tw, launches[i]), Variant: tw.Variant, Ready: t.Ready}
 		shares = shares || g.sides.Has(launches[i].Sharing.Key)

@@ -1,10 +1,13 @@
 package engine_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"certus/engine"
+	"certus/engine/change/changetest"
 	"certus/engine/enginetest"
 	"certus/engine/record"
 	"certus/sandbox/lifecycle"
@@ -55,4 +58,36 @@ obligations: [{id: new, expect: [{observe: read.stdout, equals: "newrow\n"}]}]
 		t.Errorf("the repeats drew %q", draws)
 	}
 	wantNothingLeft(t)
+}
+
+func TestLaterTwinsCompileOnlyWhatIsProbed(t *testing.T) {
+	const test = `import os, sys
+compiled = []
+sys.addaudithook(lambda event, args: event == "compile" and compiled.append(os.path.basename(str(args[1]))))
+import changed, unchanged
+def test_new():
+    print("compiled:%s seed:%d" % (",".join(sorted({"changed.py", "unchanged.py"} & {*compiled})), hash("a")))
+    assert changed.answer() == unchanged.ANSWER
+`
+	e := enginetest.Engine(t)
+	repo := changetest.New(t)
+	tree := files{".certus/env.yaml": python + "tests: {runner: pytest, run: python3 -m pytest -s}\n", "test_old.py": "def test_old(): pass\n",
+		"unchanged.py": "ANSWER = 2\n", "changed.py": "def answer():\n    return 1\n"}
+	base := repo.Commit(tree)
+	tree["changed.py"], tree["test_new.py"] = "def answer():\n    return 2\n", test
+	r := expect(t, enginetest.Prove(t, e, engine.Request{Dir: repo.Dir, Target: base, Head: repo.Commit(tree)}), record.Verified)
+	seeds := map[string]bool{}
+	for i, want := range []string{"changed.py,unchanged.py", "changed.py", "changed.py"} {
+		head := r.Run.Trials[i].Head
+		printed := regexp.MustCompile(`compiled:(\S*) seed:(\S+)`).FindStringSubmatch(artifact(t, e, r, head.Steps["tests"].Observation.Tests.Stdout))
+		if printed == nil || printed[1] != want || len(head.Coverage.Ran) != 1 {
+			t.Fatalf("repeat %d printed %q and ran %v, and should compile %s", i+1, printed, head.Coverage.Ran, want)
+		}
+		if seeds[printed[2]] = true; head.Provisioning.Origin != lifecycle.BuiltSide {
+			t.Errorf("repeat %d is a fork of %q", i+1, head.Provisioning.Origin)
+		}
+	}
+	if len(seeds) != 3 {
+		t.Errorf("the repeats' hash seeds are %v", seeds)
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"certus/config"
 	"certus/engine/change"
+	"certus/engine/drive"
 	"certus/engine/drive/coverage"
 	"certus/engine/lang/probe"
 	"certus/engine/ledger"
@@ -42,8 +43,8 @@ type Trial struct {
 	// Ready lets the twins be forks of a side whose services are already running.
 	// That is quick, and such forks share their processes' random seeds.
 	Ready bool
-	// More says that another trial is expected, whose twins can be readied.
-	More bool
+	// Later counts the trials that are expected after it, whose twins can be readied.
+	Later int
 }
 
 // Twin is what one twin of a trial gets.
@@ -65,6 +66,8 @@ type Twin struct {
 	Kit func(probe.Layout) probe.Kit
 	// Switches are written just before the plan, by their paths in the layout's Scratch.
 	Switches map[string][]byte
+	// Memo is shared with the twins that may trust what it compiles.
+	Memo *drive.Memo
 	// Done may be called once the twin has no more to do, to make room for another.
 	Done func()
 }
@@ -87,7 +90,7 @@ func (tw Twin) SwitchFiles(at probe.Layout) map[string][]byte {
 }
 
 // openTrial opens a scheduled trial in the ledger, and says what the stage is to do.
-func (p *proof) openTrial(t *trial, number int, more bool) (Trial, error) {
+func (p *proof) openTrial(t *trial, number, later int) (Trial, error) {
 	c := t.claim
 	inputs, err := p.planInputs(c)
 	if err != nil {
@@ -96,11 +99,12 @@ func (p *proof) openTrial(t *trial, number int, more bool) (Trial, error) {
 	p.broker.Append(record.Entry{Scope: record.Scope{Trial: number}, Fork: &record.Fork{Claim: c.ID, Round: c.Round, Repeat: t.repeat, Sample: t.sample, Switch: t.switched(), Search: t.search}})
 	first := p.trees[t.twins[0].tree]
 	setup := slices.ContainsFunc(t.twins, func(tw checkout) bool { return p.needsSetup(p.trees[tw.tree]) })
-	staged := Trial{Number: number, Inputs: inputs, More: more}
+	staged := Trial{Number: number, Inputs: inputs, Later: later}
 	for _, tw := range t.twins {
 		own := p.trees[tw.tree]
 		given := Twin{Side: tw.side, Plan: c.Plan, Setup: setup, Layers: p.layers(first, own, p.trees[tw.overlayFrom], c, inputs)}
 		given.Commit, given.Variant, given.Watch = tw.tree, variantOf(own, p.trees[tw.overlayFrom], c, given.Layers), p.watched()
+		given.Memo = p.memoOf(given)
 		if tw.side == lifecycle.Base {
 			if given.New = p.newServices(own); c.Listing != nil {
 				given.Plan = c.Listing

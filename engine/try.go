@@ -76,7 +76,7 @@ func (e *Engine) Try(ctx context.Context, req Request) (*Tried, error) {
 func (p *proof) performAlone(ctx context.Context, claim record.Claim) (idle []string, err error) {
 	head := p.diff.Head.Commit
 	perform := func(stage Stage) error {
-		t, err := p.openTrial(&trial{claim: claim, repeat: 1, twins: []checkout{{lifecycle.Head, head, head}}}, 1, false)
+		t, err := p.openTrial(&trial{claim: claim, repeat: 1, twins: []checkout{{lifecycle.Head, head, head}}}, 1, 0)
 		if err != nil {
 			return err
 		}

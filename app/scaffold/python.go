@@ -78,7 +78,7 @@ var (
 	generatesVersion = regexp.MustCompile(`write_to|version[-_]file`)
 	versionFromGit   = regexp.MustCompile(`setuptools[-_]scm|hatch-vcs|flit[-_]scm`)
 	usesPBR          = regexp.MustCompile(`\bpbr\b`)
-	readsMetadata    = regexp.MustCompile(`importlib[._]metadata|from importlib import .*metadata|pkg_resources`)
+	readsVersion     = regexp.MustCompile(`(importlib[._]metadata|from importlib import .*metadata|pkg_resources)(?s:.*)\b(version as |(version|\w*distribution|metadata|require)\()`)
 	hasEntryPoints   = regexp.MustCompile(`entry[-_]points|\.scripts\]|poetry\.plugins`)
 )
 
@@ -96,7 +96,7 @@ func (d *draft) needsBuild(p *pythonProject) bool {
 		return true
 	default:
 		return p.declared.Project.Name == "" && hasEntryPoints.MatchString(p.settings) ||
-			p.declared.Project.Version == "" && d.repo.mentions(slices.Concat(p.sources, p.tests), readsMetadata)
+			p.declared.Project.Version == "" && d.repo.mentions(slices.Concat(p.sources, p.tests), readsVersion)
 	}
 }
 

@@ -87,3 +87,18 @@ func TestWhatOnlyTheBackendKnowsIsLeftToEachTwin(t *testing.T) {
 	contains(t, d.setup, "pip install pytest\n")
 	lacks(t, string(d.Text), "Flask", "hypothesis")
 }
+
+func TestOnlyAProjectThatReadsItsUnstatedVersionIsBuilt(t *testing.T) {
+	unstated := strings.Replace(library["pyproject.toml"], `version = "1.2.dev0"`, `dynamic = ["version"]`, 1)
+	for source, built := range map[string]bool{
+		library["src/my_lib/cli.py"]:                                true,
+		"from importlib.metadata import version as v\nv('my-lib')":  true,
+		"import pkg_resources\npkg_resources.get_distribution('a')": true,
+		"from importlib import metadata\nmetadata.entry_points()":   false,
+	} {
+		d := draftOf(t, true, with(library, files{"pyproject.toml": unstated, "src/my_lib/cli.py": source}))
+		if (d.build != "") != built {
+			t.Errorf("%q gives the build %q", source, d.build)
+		}
+	}
+}

@@ -39,6 +39,7 @@ type Recorder struct {
 	// may depend on them.
 	Idle  []string
 	Meter coverage.Meter
+	Memo  *Memo
 
 	broker *ledger.Broker
 	scope  record.Scope

@@ -26,7 +26,12 @@ type Shell interface {
 
 // RunTests performs a tests step. The runner may write to the folder scratch.
 func (r *Recorder) RunTests(ctx context.Context, shell Shell, scratch string, step config.Step) (*record.TestRun, error) {
-	invocation := lang.Invoke(languages.Runner(step.Tests.Suite.Runner), *step.Tests, scratch)
+	runner, memo := languages.Runner(step.Tests.Suite.Runner), r.Memo
+	if !runner.Traits().KeepsMemo {
+		memo = nil
+	}
+	invocation := lang.Invoke(runner, *step.Tests, scratch)
+	memo.give(invocation.Files, scratch)
 	if err := shell.WriteFiles(ctx, invocation.Files); err != nil {
 		return nil, err
 	}
@@ -52,6 +57,9 @@ func (r *Recorder) RunTests(ctx context.Context, shell Shell, scratch string, st
 		var covered record.Coverage
 		covered, err = r.covered(ctx, shell)
 		ran.Ran = covered.Ran
+	}
+	if err == nil {
+		memo.take(ctx, shell, scratch)
 	}
 	return ran, err
 }

@@ -106,7 +106,7 @@ func (h host) perform(ctx context.Context, trial engine.Trial, tw engine.Twin) e
 	}
 	scope := record.Scope{Trial: trial.Number, Side: tw.Side}
 	recorder := drive.NewRecorder(h.Broker, scope, h.Env)
-	recorder.Meter = f.meter
+	recorder.Meter, recorder.Memo = f.meter, tw.Memo
 	for _, state := range []lifecycle.State{lifecycle.Ready, lifecycle.Driving} {
 		recorder.Event(lifecycle.Event{Transition: &lifecycle.Transition{To: state}})
 	}

@@ -69,6 +69,14 @@ func commandOf(step config.TestsStep, scratch string) Command {
 // imported, the first lines of the functions that ran.
 const FunctionsFile = "functions.json"
 
+// A runner that keeps a memo leaves what it has compiled in Scratch, in files whose names start with
+// MemoMade. It finds what earlier twins left in those that start with MemoGiven, up to MaxMemo bytes.
+const (
+	MemoMade  = "memo-made-"
+	MemoGiven = "memo-given-"
+	MaxMemo   = 8 << 20
+)
+
 // Command builds one runner's command line. The runner writes to Raw.
 type Command struct {
 	Suite        config.Suite

@@ -87,6 +87,8 @@ type RunnerTraits struct {
 	CannotList bool
 	// KeepsSettings says that a build file chooses its tests, in a way that cannot travel with them.
 	KeepsSettings bool
+	// KeepsMemo says that it can pass what it compiles on to later twins.
+	KeepsMemo bool
 }
 
 // Unit names what the runner loads as one with a file.

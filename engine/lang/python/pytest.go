@@ -16,7 +16,7 @@ type pytest struct{}
 func (pytest) Traits() lang.RunnerTraits {
 	return lang.RunnerTraits{
 		Name: config.Pytest, Match: []string{"**/{test,tests}_*.py", "**/*_{test,tests}.py", "**/tests.py", "test.py"},
-		FixedTitles: math.MaxInt, Package: "python3-pytest", Warm: `echo 'def test_warm(): pass' >test_warm.py && python3 -m pytest`,
+		FixedTitles: math.MaxInt, KeepsMemo: true, Package: "python3-pytest", Warm: `echo 'def test_warm(): pass' >test_warm.py && python3 -m pytest`,
 	}
 }
 
@@ -27,6 +27,8 @@ func (pytest) Script(c lang.Command) string {
 		c.Add("certus_trace.py", tracer)
 		args = append([]string{"-p", "certus_trace"}, args...)
 	}
+	c.Add("certus_memo.py", memoPlugin)
+	args = append([]string{"-p", "certus_memo"}, args...)
 	if c.Answers {
 		c.Add("certus_search.py", searchRuntime)
 	}

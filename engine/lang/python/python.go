@@ -4,6 +4,8 @@ package python
 import (
 	_ "embed"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"certus/engine/lang"
 	"certus/engine/lang/outline"
@@ -18,6 +20,9 @@ var (
 	pytestPlugin []byte
 	//go:embed guest/certus_trace.py
 	tracer []byte
+	//go:embed guest/certus_memo.py
+	memoTemplate string
+	memoPlugin   = []byte(strings.NewReplacer("@LIMIT@", strconv.Itoa(lang.MaxMemo), "@GIVEN@", lang.MemoGiven, "@MADE@", lang.MemoMade).Replace(memoTemplate))
 )
 
 var traits = lang.Traits{

@@ -92,6 +92,7 @@ class Prober:
         self.sites = {}
         for probe in probes:
             self.sites.setdefault((probe["kind"], probe["a"], probe["b"]), []).append(b"%d" % probe["node"])
+        self.lines = {line for _, line, _ in self.sites}
         # Such annotations are kept as text, where a probe would show.
         self.annotations_are_text = any(
             is_future(node) and any(alias.name == "annotations" for alias in node.names) for node in tree.body
@@ -116,12 +117,19 @@ class Prober:
             out.append(self.copy(node))
         return out + waiting
 
+    def lacks_probes(self, node):
+        """Tells a definition that need not be copied. Most of a long file is such."""
+        if type(node) not in (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef) or not getattr(node, "end_lineno", None):
+            return False
+        first = min(getattr(part, "lineno", 0) for part in (node, *node.decorator_list))
+        return self.lines.isdisjoint(range(first, node.end_lineno + 1))
+
     def copy(self, node):
         if type(node) is list:
             if node and isinstance(node[0], ast.stmt):
                 return self.block(node)
             return [self.copy(item) for item in node]
-        if not isinstance(node, ast.AST) or not node._fields or self.uses_numba and is_jitted(node):
+        if not isinstance(node, ast.AST) or not node._fields or self.lacks_probes(node) or self.uses_numba and is_jitted(node):
             return node
         fields = {name: getattr(node, name) for name in node._fields + node._attributes if hasattr(node, name)}
         for name in node._fields:
