@@ -3,16 +3,10 @@
 package languages
 
 import (
-	"path/filepath"
 	"testing"
 
 	"certus/config"
 )
-
-func newestPytest(t *testing.T) toolchain {
-	dir := installed(t, `python3 -m venv . && bin/pip install "$@"`, "pytest==9.2.0", "pytest-rerunfailures", "pytest-xdist")
-	return toolchain{runner: config.Pytest, bin: filepath.Join(dir, "bin")}
-}
 
 func TestReportsOfNewestRunners(t *testing.T) {
 	js := []string{"jest@30.5.2", "vitest@5.1.2", "node@26.15.1"}

@@ -51,6 +51,11 @@ func installed(t *testing.T, script string, packages ...string) string {
 	return dir
 }
 
+func newestPytest(t *testing.T) toolchain {
+	dir := installed(t, `python3 -m venv . && bin/pip install "$@"`, "pytest==9.2.0", "pytest-rerunfailures", "pytest-xdist")
+	return toolchain{runner: config.Pytest, bin: filepath.Join(dir, "bin")}
+}
+
 func fromNPM(t *testing.T, runner string, packages ...string) toolchain {
 	modules := filepath.Join(installed(t, `npm install --prefix . --no-audit --no-fund "$@"`, packages...), "node_modules")
 	return toolchain{runner: runner, bin: filepath.Join(modules, ".bin"), modules: modules}

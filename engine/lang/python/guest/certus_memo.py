@@ -16,7 +16,6 @@ from importlib.util import MAGIC_NUMBER, source_hash
 from inspect import signature
 from pathlib import Path
 from types import CodeType
-from typing import Callable
 
 import pytest
 from _pytest.assertion import rewrite
@@ -37,29 +36,35 @@ def key_of(path: object, text: bytes, *options: object) -> bytes | None:
     return repr((str(path), source_hash(text), MAGIC_NUMBER, sys.flags.optimize, fatal_warnings, options)).encode()
 
 
-def recall(key: bytes | None, build: Callable[[], CodeType]) -> CodeType:
-    if key in given:
-        return marshal.loads(given[key])
-    code = build()
+def keep(key: bytes | None, compiled: object) -> None:
     if key:
-        made[key] = marshal.dumps(code)
-    return code
+        with suppress(ValueError):  # It holds what cannot be stored.
+            made[key] = marshal.dumps(compiled)
 
 
 def source_to_code(self: SourceFileLoader, data: object, path: object, *args: object, **options: object) -> CodeType:
     is_plain = type(self) is SourceFileLoader and type(data) is bytes
     key = key_of(path, data, args, options) if is_plain else None
+    if key in given:
+        return marshal.loads(given[key])
     try:
-        return recall(key, lambda: plain_source_to_code(self, data, path, *args, **options))
+        code = plain_source_to_code(self, data, path, *args, **options)
     except SyntaxError as error:
         error.__traceback__ = None  # The frames so far are this module's, or the import system's.
         raise
+    keep(key, code)
+    return code
 
 
-def rewrite_test(path: Path, config: pytest.Config) -> tuple[os.stat_result, CodeType]:
-    stat = os.stat(path)
+def rewrite_test(path: Path, config: pytest.Config) -> tuple[object, ...]:
+    """Gives what pytest's own would: the code, with the file's status or, in later versions, its hash."""
     key = key_of(path, Path(path).read_bytes(), pytest.__version__, config.getini("enable_assertion_pass_hook"))
-    return stat, recall(key, lambda: plain_rewrite_test(path, config)[1])
+    if key in given:
+        return tuple(os.stat(path) if part is ... else part for part in marshal.loads(given[key]))
+    parts = plain_rewrite_test(path, config)
+    if type(parts) is tuple:
+        keep(key, [... if type(part) is os.stat_result else part for part in parts])
+    return parts
 
 
 def pytest_unconfigure() -> None:

@@ -1,4 +1,4 @@
-package python
+package languages
 
 import (
 	"os"
@@ -14,6 +14,7 @@ import (
 // twinsInTurn runs pytest on fresh files at one path, and gives each run the memos of those before.
 type twinsInTurn struct {
 	*testing.T
+	toolchain
 	root  string
 	memos map[string][]byte
 }
@@ -21,17 +22,13 @@ type twinsInTurn struct {
 // run returns pytest's output, which names each file of the workspace that was compiled.
 func (tw twinsInTurn) run(command string, files map[string]string) string {
 	tw.Helper()
-	check := func(err error) {
-		if err != nil {
-			tw.Fatal(err)
-		}
-	}
+	check := func(err error) { noError(tw.T, err) }
 	work, scratch := filepath.Join(tw.root, "work"), filepath.Join(tw.root, "scratch")
 	for _, dir := range []string{work, scratch} {
 		check(os.RemoveAll(dir))
 		check(os.Mkdir(dir, 0o700))
 	}
-	inv := lang.Invoke(pytest{}, config.TestsStep{Suite: config.Suite{Run: "python3 -m pytest -s " + command}}, scratch)
+	inv := lang.Invoke(Runner(config.Pytest), config.TestsStep{Suite: config.Suite{Run: "python3 -m pytest -s " + command}}, scratch)
 	files["conftest.py"] = `import os, sys
 sys.addaudithook(lambda event, args: event == "compile" and print("compiled", os.path.basename(str(args[1]))))`
 	for name, text := range files {
@@ -44,7 +41,7 @@ sys.addaudithook(lambda event, args: event == "compile" and print("compiled", os
 		check(os.WriteFile(name, text, 0o600))
 	}
 	cmd := exec.CommandContext(tw.Context(), "/bin/sh", "-c", inv.Run)
-	cmd.Dir = work
+	cmd.Dir, cmd.Env = work, append(os.Environ(), "PATH="+tw.bin+":"+os.Getenv("PATH"))
 	out, _ := cmd.CombinedOutput()
 	made, err := filepath.Glob(filepath.Join(scratch, lang.MemoMade+"*"))
 	check(err)
@@ -56,8 +53,14 @@ sys.addaudithook(lambda event, args: event == "compile" and print("compiled", os
 }
 
 func TestAMemoStandsOnlyForTheSameTextCompiledAlike(t *testing.T) {
+	t.Parallel()
+	t.Run("Debian's", func(t *testing.T) { checkMemo(t, toolchain{bin: "/usr/bin"}) })
+	t.Run("newest", func(t *testing.T) { checkMemo(t, newestPytest(t)) })
+}
+
+func checkMemo(t *testing.T, tc toolchain) {
 	const test = "import lib\ndef test_a(): assert lib.N == 1\n"
-	tw := twinsInTurn{t, t.TempDir(), map[string][]byte{}}
+	tw := twinsInTurn{t, tc, t.TempDir(), map[string][]byte{}}
 	tw.memos[filepath.Join(tw.root, "scratch", lang.MemoMade+"cut-short")] = []byte("{")
 	for _, c := range []struct{ name, flags, lib, want, unwanted string }{
 		{"at first", "", "N = 1; E = '\\d'", "compiled lib.py", "failed"},
