@@ -84,3 +84,14 @@ func TestDjangosDatabaseIsNotTheQueuesFile(t *testing.T) {
 	})
 	equal(t, d.Datastores["db"].Path, "shop.sqlite3")
 }
+
+func TestTheTestsComposeFileMayOnlyAddToTheUsualOne(t *testing.T) {
+	d := draftOf(t, false, files{
+		"package.json":     expressApplication,
+		"compose.yaml":     "services: {db: {image: postgres}, web: {build: ., environment: [LEVEL=info]}}",
+		"compose.test.yml": "services: {db: {environment: [POSTGRES_DB=shop_test]}, web: {environment: [DB_NAME=shop_test, LEVEL=silent]}}",
+	})
+	equal(t, d.Env.Env["DB_NAME"].Value, "${datastores.db.database}")
+	equal(t, d.Env.Env["LEVEL"].Value, "silent")
+	contains(t, d.Datastores["db"].Seed.Run, `create database "shop_test"`)
+}

@@ -24,6 +24,8 @@ type composition struct {
 	// env is the environment of the services built from the repository, and testEnv that in the tests' own file.
 	env, testEnv map[string]string
 	servers      []service
+	// built names the services that are built from the repository.
+	built []string
 }
 
 var obsoleteVersion = regexp.MustCompile(`(?m)^version:.*$`)
@@ -47,10 +49,10 @@ func (d *draft) readCompose(ctx context.Context) composition {
 	})
 	found := composition{env: map[string]string{}}
 	if i := slices.IndexFunc(files, func(file string) bool { return !isForTests(file) }); i >= 0 {
-		found = d.readComposeFile(ctx, files[i])
+		found = d.readComposeFile(ctx, files[i], composition{})
 	}
 	if i := slices.IndexFunc(files, isForTests); i >= 0 {
-		forTests := d.readComposeFile(ctx, files[i])
+		forTests := d.readComposeFile(ctx, files[i], found)
 		found.testEnv = forTests.env
 		for _, db := range forTests.datastores {
 			if !slices.ContainsFunc(found.datastores, func(s datastore) bool { return s.kind == db.kind || s.name == db.name }) {
@@ -66,7 +68,8 @@ var requiredVariable = regexp.MustCompile(`\$\{(\w+):?\?[^{}]*\}`)
 
 // readComposeFile loads the file with the example dotenv file's variables. Nothing
 // that it includes or extends, and no variable of the user's, reaches the draft.
-func (d *draft) readComposeFile(ctx context.Context, file string) composition {
+// It may add to the services of a file beneath it.
+func (d *draft) readComposeFile(ctx context.Context, file string, beneath composition) composition {
 	found := composition{env: map[string]string{}}
 	project, err := loader.LoadWithContext(ctx, types.ConfigDetails{
 		ConfigFiles: []types.ConfigFile{{Filename: file, Content: []byte(obsoleteVersion.ReplaceAllString(d.repo.text(file), "") + "\n")}},
@@ -89,18 +92,22 @@ func (d *draft) readComposeFile(ctx context.Context, file string) composition {
 			found.datastores = append(found.datastores, db)
 			continue
 		}
-		if s.Build == nil {
-			if s.Image != "" { // Otherwise it only adds to another file's service.
+		if i := slices.IndexFunc(beneath.datastores, func(db datastore) bool { return db.name == serviceName(name) }); i >= 0 && s.Image == "" {
+			beneath.datastores[i].expectAsImageDoes(variablesOf(s))
+		}
+		if s.Build == nil && !slices.Contains(beneath.built, name) {
+			if s.Image != "" {
 				d.note("The compose service %s (%s) has no counterpart here.", name, s.Image)
 			}
 			continue
 		}
+		found.built = append(found.built, name)
 		for variable, value := range s.Environment {
 			if value != nil {
 				found.env[variable] = *value
 			}
 		}
-		if len(s.Command) > 0 && len(s.Ports) > 0 {
+		if s.Build != nil && len(s.Command) > 0 && len(s.Ports) > 0 {
 			var words []string
 			for _, word := range slices.Concat(s.Entrypoint, s.Command) {
 				words = append(words, shell.Word(word))
@@ -113,6 +120,10 @@ func (d *draft) readComposeFile(ctx context.Context, file string) composition {
 		}
 	}
 	return found
+}
+
+func variablesOf(s types.ServiceConfig) func(name string) string {
+	return func(name string) string { return *cmp.Or(s.Environment[name], new("")) }
 }
 
 // datastoreOf returns the datastore that stands in for a container of an image.
@@ -155,7 +166,7 @@ func (d *draft) composeDatastore(file string, s types.ServiceConfig) (datastore,
 	}
 	dir := path.Dir(file)
 	d.noteVersion(file, s.Image, db)
-	db.expectAsImageDoes(func(name string) string { return *cmp.Or(s.Environment[name], new("")) })
+	db.expectAsImageDoes(variablesOf(s))
 	for _, volume := range s.Volumes {
 		if volume.Type != types.VolumeTypeBind || !strings.HasPrefix(volume.Target, "/docker-entrypoint-initdb.d") {
 			continue

@@ -102,11 +102,14 @@ func (vitest) Traits() lang.RunnerTraits {
 }
 
 func (vitest) Script(c lang.Command) string {
-	args := append([]string{"--reporter=default", "--reporter=" + addPlugin(c, "vitest-reporter.mjs"), "--bail=" + c.MaxFailures()}, limits(c, "--coverage.enabled=false")...)
-	args = append(args, c.Targets...)
+	args := append([]string{"--reporter=default", "--reporter=" + addPlugin(c, "vitest-reporter.mjs")}, c.Targets...)
+	flags := append([]string{"--bail=" + c.MaxFailures()}, limits(c, "--coverage.enabled=false")...)
 	// Outside CI it would watch, and write the snapshots that it should be checking.
-	return "export CI=true\n" + localPrograms(c) + c.Line("vitest run", args...)
+	return "export CI=true\n" + localPrograms(c) + "set -- " + strings.Join(flags, " ") + "\n" + dropFlagsIfEarly + c.Line("vitest run", args...) + ` "$@"`
 }
+
+// dropFlagsIfEarly is for Vitest before 0.31, which refuses them. Asking the program would take a start of Node.
+const dropFlagsIfEarly = `program=$(command -v vitest) && grep -qsE '"version": "0\.([12]?[0-9]|30)\.' "${program%/*}/../vitest/package.json" && set --` + "\n"
 
 //go:embed guest/plugins
 var plugins embed.FS

@@ -22,3 +22,9 @@ func TestReportsOfNewestRunners(t *testing.T) {
 func TestRerunsInWorkers(t *testing.T) {
 	newestPytest(t).testReruns(t, "-n 2")
 }
+
+func TestReportsOfAnEarlyVitest(t *testing.T) {
+	tc := fromNPM(t, config.Vitest, "vitest@0.29.7")
+	t.Run("only", tc.testOnly)
+	t.Run("hooks", tc.testHooks)
+}

@@ -31,7 +31,7 @@ export default class Reporter {
 
   onInit(vitest) {
     // As a flag, it would clash with the project's own.
-    if (chosen) vitest.configOverride.testNamePattern = namePattern(parseInt(vitest.version) >= 5 ? ' > ' : ' ');
+    if (chosen) (vitest.configOverride ??= {}).testNamePattern = namePattern(parseInt(vitest.version) >= 5 ? ' > ' : ' ');
   }
 
   // Vitest 3 calls these two by both their names, and later versions by those below.
