@@ -54,7 +54,7 @@ func compare(b *testing.B, req engine.Request, names ...string) {
 			f.add(name, float64(r.Verdict.Timings.TotalMS)/1000)
 			f.add(name+"-cpu", float64(r.Verdict.Timings.CPUMS)/1000)
 			f.add(name+"-floor", ownSeconds(r.Run))
-			b.Log(name, r.Verdict.Timings, r.Verdict.Guards, costs(r.Run))
+			b.Log(name, r.Verdict.Timings, ownSeconds(r.Run), r.Verdict.Guards, costs(r.Run))
 		}
 	}
 	b.ReportMetric(0, "ns/op")
