@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"certus/app/scaffold"
@@ -125,7 +126,7 @@ func summary(t *engine.Tried) string {
 		return "no test ran: " + string(t.Failure.Reason)
 	}
 	passed := count(t, result.Passed, result.Wavered)
-	text := fmt.Sprintf("%d of %s passed", passed, english.Plural(passed+count(t, result.Failed, result.Unstarted), "test", ""))
+	text := fmt.Sprintf("%s of %s passed", humanize.Comma(int64(passed)), english.Plural(passed+count(t, result.Failed, result.Unstarted), "test", ""))
 	if skipped := count(t, result.Skipped); skipped > 0 {
 		text += fmt.Sprintf(", and %d skipped", skipped)
 	}

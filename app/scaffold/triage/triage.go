@@ -144,7 +144,8 @@ func causeIn(line string) (Cause, bool) {
 	return Cause{}, false
 }
 
-var complaint = regexp.MustCompile(`(?i)^E {2,}|^[×╰├]|\b(\w*error|\w*exception|fatal|panic|failed|cannot|could not|couldn't|unable to|not found|denied|refused|timed out)\b`)
+// complaint leaves out the lines, marked +, in which pytest spells out an assertion's parts.
+var complaint = regexp.MustCompile(`(?i)^E {2,}[^ +]|^[×╰├]|\b(\w*error|\w*exception|fatal|panic|failed|cannot|could not|couldn't|unable to|not found|denied|refused|timed out)\b`)
 
 // Relevant picks up to n lines that say what went wrong: those with a known cause, then the
 // first and last that complain, and failing those the end of the log.

@@ -32,6 +32,7 @@ func TestCausesInRealLogs(t *testing.T) {
 func TestRelevantLines(t *testing.T) {
 	for log, want := range map[string]string{
 		"a\nb\nc\n": "b|c",
+		"E   assert f() == 1\nE    +  where 2 = f()\nend":                              "E   assert f() == 1",
 		"start\n\x1b[31mTypeError: x\x1b[0m\n    at Error.f (a.js)\nTypeError: x\nend": "TypeError: x",
 		"error 1\nerror 2\nerror 3\nend":                                               "error 1|error 3",
 	} {
