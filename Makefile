@@ -57,6 +57,7 @@ fuzz: deps
 
 bench: test-deps
 	go test -p 1 -timeout 2h -tags $(TAGS) -run '^$$' -bench . -benchtime 1x ./...
+	$(if $(REPOSITORIES),go test -timeout 4h -tags $(TAGS) -run '^$$' -bench RealSuite -benchtime 1x ./engine -repositories $(abspath $(REPOSITORIES)))
 
 lint: deps
 	go vet -tags $(TAGS),s3,long ./...
