@@ -53,7 +53,7 @@ func compare(b *testing.B, req engine.Request, names ...string) {
 			r := prove("")
 			f.add(name, float64(r.Verdict.Timings.TotalMS)/1000)
 			f.add(name+"-cpu", float64(r.Verdict.Timings.CPUMS)/1000)
-			f.add(name+"-floor", ownSeconds(r.Run))
+			f.add(name+"-own", ownSeconds(r.Run))
 			b.Log(name, r.Verdict.Timings, ownSeconds(r.Run), r.Verdict.Guards, costs(r.Run))
 		}
 	}
@@ -64,7 +64,7 @@ func compare(b *testing.B, req engine.Request, names ...string) {
 	for _, name := range names {
 		b.ReportMetric(f.median(name)/f.median("cold"), name+"/cold")
 		b.ReportMetric(f.median(name)/f.median("bare"), name+"/bare")
-		b.ReportMetric(f.median(name+"-floor")/f.median("cold"), name+"-floor/cold")
+		b.ReportMetric(f.median(name+"-own")/f.median("cold"), name+"-own/cold")
 		b.ReportMetric(f.median(name+"-cpu")/f.median("cold-cpu"), name+"/cold-cpu")
 	}
 }
