@@ -39,14 +39,15 @@ type Server struct {
 	Pages PageSettings `json:"pages"`
 	Model *Model       `json:"model"`
 
-	Isolation  IsolationSettings           `json:"isolation"`
-	Egress     EgressSettings              `json:"egress"`
-	Registries map[string]RegistrySettings `json:"registries"`
-	Cache      CacheSettings               `json:"cache"`
-	Worker     WorkerSettings              `json:"worker"`
-	Limits     LimitSettings               `json:"limits"`
-	Retention  RetentionSettings           `json:"retention"`
-	Log        LogSettings                 `json:"log"`
+	Isolation   IsolationSettings           `json:"isolation"`
+	Egress      EgressSettings              `json:"egress"`
+	Registries  map[string]RegistrySettings `json:"registries"`
+	ImageMirror string                      `json:"image_mirror"`
+	Cache       CacheSettings               `json:"cache"`
+	Worker      WorkerSettings              `json:"worker"`
+	Limits      LimitSettings               `json:"limits"`
+	Retention   RetentionSettings           `json:"retention"`
+	Log         LogSettings                 `json:"log"`
 }
 
 // Credential is a secret written in place, or as {file: PATH} or {env: NAME}.

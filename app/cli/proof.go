@@ -18,6 +18,7 @@ import (
 	"certus/engine/oracle/model"
 	"certus/sandbox/egress"
 	"certus/sandbox/gauge"
+	"certus/sandbox/image"
 	"certus/sandbox/world"
 	"certus/scm/ci"
 )
@@ -31,6 +32,7 @@ type engineFlags struct {
 	EgressAllow    []string          `placeholder:"HOST[:PORT]" help:"Let setup and build reach only these hosts. A host may hold *."`
 	EgressPrivate  []string          `placeholder:"CIDR" help:"Let setup and build reach these addresses, though they are not public."`
 	Registry       map[string]string `mapsep:"none" placeholder:"HOST=VARIABLE" help:"Take a registry's credential, TOKEN or USER:PASSWORD, from a variable of this environment."`
+	ImageMirror    image.Mirror      `env:"CERTUS_IMAGE_MIRROR" placeholder:"HOST[/PATH]" help:"Take Docker Hub's images from this registry."`
 	Quiet          bool              `short:"q" help:"Show no progress."`
 }
 
@@ -43,6 +45,7 @@ func (f engineFlags) newEngine() (*engine.Engine, error) {
 		Slowdown:       f.Slowdown,
 		Egress:         egress.Policy{Allow: f.EgressAllow, Private: f.EgressPrivate},
 		Registries:     map[string]egress.Credential{},
+		Mirror:         f.ImageMirror,
 	}}
 	for host, name := range f.Registry {
 		value, err := fromEnvironment("--registry", name)

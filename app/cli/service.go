@@ -15,6 +15,7 @@ import (
 	"certus/engine/oracle"
 	"certus/engine/oracle/model"
 	"certus/sandbox/egress"
+	"certus/sandbox/image"
 	"certus/sandbox/libvirt"
 	"certus/sandbox/world"
 )
@@ -106,6 +107,7 @@ func serverGuests(settings *config.Server) world.Options {
 		Slowdown:       settings.Isolation.Slowdown,
 		Egress:         egress.Policy{Allow: settings.Egress.Allow, Private: settings.Egress.Private},
 		Registries:     map[string]egress.Credential{},
+		Mirror:         image.Mirror(settings.ImageMirror),
 	}
 	for host, r := range settings.Registries {
 		guests.Registries[host] = egress.Credential{Username: r.Username, Password: r.Password.Value, Token: r.Token.Value}

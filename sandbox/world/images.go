@@ -72,6 +72,7 @@ func (w *World) classify(ctx context.Context, err error) *lifecycle.BootFailure 
 
 // pull gives the tier of an image in a registry, and the image's environment.
 func (w *World) pull(ctx context.Context, name, reference string, line int, emit func(lifecycle.Event)) (*snapshot.Tier, []string, error) {
+	reference = w.provider.options.Mirror.Locate(reference)
 	memo := w.provider.cache.Note(snapshot.References, snapshot.Digest([]any{reference, w.recipe.TrustDomain}))
 	oci, err := image.ResolveOCI(ctx, reference, memo, w.provider.options.Egress.Transport(), w.credentials())
 	if errors.Is(err, image.ErrRefused) {

@@ -13,6 +13,7 @@ import (
 
 	"certus/config"
 	"certus/sandbox/egress"
+	"certus/sandbox/image"
 	"certus/sandbox/libvirt"
 	"certus/sandbox/lifecycle"
 	"certus/sandbox/machine"
@@ -30,6 +31,7 @@ type Options struct {
 	Egress   egress.Policy
 	// Registries holds credentials for image and package registries, by host.
 	Registries map[string]egress.Credential
+	Mirror     image.Mirror
 }
 
 // Provider makes worlds. It is safe for concurrent use.
@@ -42,7 +44,7 @@ type Provider struct {
 // touches neither the folder nor libvirt until it is asked for a world.
 func NewProvider(cache string, options Options) (*Provider, error) {
 	cache, err := filepath.Abs(cache)
-	return &Provider{options: options, cache: snapshot.Cache{Dir: cache}}, cmp.Or(err, options.Egress.Check())
+	return &Provider{options: options, cache: snapshot.Cache{Dir: cache}}, cmp.Or(err, options.Egress.Check(), options.Mirror.Check())
 }
 
 // Isolation says what guests would run under, or why there can be none.
