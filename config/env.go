@@ -145,7 +145,7 @@ type Queue struct {
 
 // Suite is one test runner of the repository.
 type Suite struct {
-	Runner  string            `json:"runner" config:"required,short" enum:"pytest,node,jest,vitest,go,maven,gradle,cargo,junit"`
+	Runner  string            `json:"runner" config:"required,short" enum:"pytest,node,jest,vitest,mocha,go,maven,gradle,cargo,junit"`
 	Dir     string            `json:"dir,omitempty"`
 	Run     string            `json:"run,omitempty"`
 	Report  string            `json:"report,omitempty"`

@@ -6,6 +6,7 @@ const (
 	NodeTest = "node"
 	Jest     = "jest"
 	Vitest   = "vitest"
+	Mocha    = "mocha"
 	GoTest   = "go"
 	Maven    = "maven"
 	Gradle   = "gradle"

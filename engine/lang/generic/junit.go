@@ -17,7 +17,7 @@ import (
 	"certus/engine/record"
 )
 
-// JUnit runs any command that writes JUnit XML.
+// JUnit runs any command that writes JUnit XML or TAP.
 type JUnit struct{}
 
 // Traits implements lang.Runner.
@@ -76,6 +76,9 @@ type junitDetail struct {
 // Parse reads any number of documents, one after another. A test's unit is
 // the changed file that its file, class or suite names, if there is one.
 func (JUnit) Parse(r *result.Set, body string, sel record.SuiteSelection) error {
+	if strings.HasPrefix(body, tapStart) {
+		return parseTAP(r, body, sel)
+	}
 	decoder := xml.NewDecoder(strings.NewReader(body))
 	decoder.CharsetReader = charset.NewReaderLabel
 	var suite junitCase

@@ -1,4 +1,4 @@
-// Package javascript is JavaScript and TypeScript, with Node's runner, Jest and Vitest.
+// Package javascript is JavaScript and TypeScript, with Node's runner, Jest, Vitest and Mocha.
 package javascript
 
 import (
@@ -33,7 +33,7 @@ var traits = lang.Traits{
 	Tooling:   regexp.MustCompile(`^((eslint|prettier|stylelint|commitlint)\.config|\.(eslint|prettier|stylelint)rc)\.[cm]?[jt]s$`),
 	TestNames: []string{"**/*.{test,spec,test-d,tst}." + script},
 	Support:   []string{"**/{__tests__,__mocks__,__snapshots__,__fixtures__}/**", "{jest,vitest}.setup.*", "**/setupTests." + script},
-	Settings:  []string{"**/{jest,vitest}.{config,workspace}.*"},
+	Settings:  []string{"**/{jest,vitest}.{config,workspace}.*", "**/.mocharc.*"},
 	Idioms: &lang.Idioms{
 		Declaration: regexp.MustCompile(`^\s*(?:await )?(?:t\.)?[xf]?(?:it|test)(?:\.(?:only|skip|concurrent|serial|failing))?\(\s*(?:"((?:[^"\\]|\\.)+)"|'((?:[^'\\]|\\.)+)'|` + "`([^`]+)`)"),
 		Assertion:   regexp.MustCompile(`^(?:await )?(?:assert\b|expect\(|t\.assert\.)`),
@@ -46,7 +46,7 @@ var traits = lang.Traits{
 type Language struct{}
 
 func (Language) Traits() lang.Traits    { return traits }
-func (Language) Runners() []lang.Runner { return []lang.Runner{node{}, jest{}, vitest{}} }
+func (Language) Runners() []lang.Runner { return []lang.Runner{node{}, jest{}, vitest{}, mocha{}} }
 
 func isTypeScript(name string) bool {
 	return slices.Contains([]string{"ts", "mts", "cts", "tsx"}, lang.Extension(name))

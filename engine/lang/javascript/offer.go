@@ -140,7 +140,7 @@ func (s *callScript) ended(statements []string) (ended []string) {
 // style is what the file asserts with: expect, or one of Node's assert objects.
 func (s *callScript) style() string {
 	switch text := string(s.text); {
-	case s.runner != config.NodeTest && strings.Contains(text, "expect("):
+	case (s.runner == config.Jest || s.runner == config.Vitest) && strings.Contains(text, "expect("):
 		return "expect"
 	case s.context != "" && strings.Contains(text, s.context+".assert."):
 		return s.context + ".assert"

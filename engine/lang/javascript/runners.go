@@ -16,7 +16,7 @@ import (
 	"certus/engine/record"
 )
 
-// testTimeoutMS replaces the five seconds that Jest and Vitest give a test,
+// testTimeoutMS replaces the few seconds that Jest, Vitest and Mocha give a test,
 // which a slow guest would pass with nothing wrong.
 const testTimeoutMS = 120_000
 
@@ -124,11 +124,12 @@ func addPlugin(c lang.Command, name string) string {
 		c.Add(to+entry.Name(), text)
 	}
 	c.AddJSON(to+"settings.json", struct {
-		Report string     `json:"report"`
-		Chosen [][]string `json:"chosen"`
-		Bail   bool       `json:"bail"`
-		List   bool       `json:"list"`
-	}{c.Raw, c.Chosen(), c.Bail, c.List})
+		Report  string     `json:"report"`
+		Chosen  [][]string `json:"chosen"`
+		Bail    bool       `json:"bail"`
+		List    bool       `json:"list"`
+		Targets []string   `json:"targets"`
+	}{c.Raw, c.Chosen(), c.Bail, c.List, c.Targets})
 	return path.Join(c.Scratch, to, name)
 }
 

@@ -15,7 +15,7 @@ type object map[string]json.RawMessage
 
 var testScript = regexp.MustCompile(`^(pre|post)?test`)
 
-// withSettings moves Jest's member and the test scripts of a package.json.
+// withSettings moves Jest's and Mocha's members and the test scripts of a package.json.
 func withSettings(name string, own, other []byte) []byte {
 	ours, theirs := object{}, object{}
 	read := func(text []byte, into *object) bool {
@@ -26,7 +26,7 @@ func withSettings(name string, own, other []byte) []byte {
 		return own
 	}
 	movedScripts := ourScripts.take(theirScripts, testScript.MatchString)
-	if movedJest := ours.take(theirs, func(key string) bool { return key == "jest" }); !movedJest && !movedScripts {
+	if movedRunner := ours.take(theirs, func(key string) bool { return key == "jest" || key == "mocha" }); !movedRunner && !movedScripts {
 		return own
 	}
 	ours["scripts"], _ = json.Marshal(ourScripts) // both were read as JSON
@@ -51,8 +51,9 @@ func (o object) take(from object, match func(key string) bool) bool {
 	return !reflect.DeepEqual(before, meaning())
 }
 
-func (node) Settings(name string, own, other []byte) []byte { return withSettings(name, own, other) }
-func (jest) Settings(name string, own, other []byte) []byte { return withSettings(name, own, other) }
+func (node) Settings(name string, own, other []byte) []byte  { return withSettings(name, own, other) }
+func (jest) Settings(name string, own, other []byte) []byte  { return withSettings(name, own, other) }
+func (mocha) Settings(name string, own, other []byte) []byte { return withSettings(name, own, other) }
 
 // Settings moves Vite's configuration whole: it is a program, with no section to cut out.
 func (vitest) Settings(name string, own, other []byte) []byte {
@@ -64,4 +65,5 @@ func (vitest) Settings(name string, own, other []byte) []byte {
 
 func (node) SharedFiles() []string   { return []string{"**/package.json"} }
 func (jest) SharedFiles() []string   { return []string{"**/package.json"} }
+func (mocha) SharedFiles() []string  { return []string{"**/package.json"} }
 func (vitest) SharedFiles() []string { return []string{"**/package.json", "**/vite.config.*"} }

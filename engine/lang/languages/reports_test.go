@@ -143,11 +143,14 @@ func TestReports(t *testing.T) {
 	js := []string{"jest@29.7.0", "vitest@2.1.9"}
 	testToolchains(t, map[string]toolchain{
 		// Debian's Python is the one that has Debian's plugins.
-		"pytest": {runner: config.Pytest, bin: "/usr/bin"},
-		"node":   {runner: config.NodeTest},
-		"go":     {runner: config.GoTest},
-		"jest":   fromNPM(t, config.Jest, js...),
-		"vitest": fromNPM(t, config.Vitest, js...),
+		"pytest":   {runner: config.Pytest, bin: "/usr/bin"},
+		"node":     {runner: config.NodeTest},
+		"go":       {runner: config.GoTest},
+		"jest":     fromNPM(t, config.Jest, js...),
+		"vitest":   fromNPM(t, config.Vitest, js...),
+		"mocha":    fromNPM(t, config.Mocha, "mocha@11.7.5"),
+		"mocha 4":  fromNPM(t, config.Mocha, "mocha@4.1.0"),
+		"mocha 12": fromNPM(t, config.Mocha, "mocha@12"),
 	})
 }
 
@@ -162,6 +165,9 @@ func testToolchains(t *testing.T, toolchains map[string]toolchain) {
 			case config.Jest, config.Vitest:
 				t.Run("hooks", tc.testHooks)
 				t.Run("retries", tc.testRetries)
+			case config.Mocha:
+				t.Run("outcomes", tc.testMochaOutcomes)
+				t.Run("files", tc.testMochaFiles)
 			case config.NodeTest:
 				t.Run("outcomes", tc.testNodeOutcomes)
 			}
@@ -254,6 +260,8 @@ describe('other', () => { beforeAll(() => note('hook')); noting('inner', 'other'
 	switch tc.runner {
 	case config.Jest:
 		c.run, c.files = "jest -t .", sources{"a.test.js": "const { appendFileSync } = require('fs');\n" + tests}
+	case config.Mocha:
+		c.run, c.files = "mocha -g . a.test.js", sources{"a.test.js": "const { appendFileSync } = require('fs');\nconst [test, beforeAll] = [it, before];\n" + tests}
 	case config.Vitest:
 		c.run, c.files = "vitest run --globals -t .", sources{"a.test.js": "import { appendFileSync } from 'fs';\n" + tests}
 	default:

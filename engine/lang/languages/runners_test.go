@@ -15,6 +15,7 @@ func FuzzReport(f *testing.F) {
 	f.Add(`{"testResults":[{"name":"/w/a.js","status":"failed","assertionResults":[{"ancestorTitles":[""],"title":"a","status":"passed"}]}]}`)
 	f.Add(`{"Action":"run","Package":"m/a","Test":"A"}` + "\n" + `{"Action":"pass","Package":"m/a","Test":"A"}` + "\nFAIL m/b [build failed]\n")
 	f.Add(`<testsuite><testcase name="a #2"><failure message="no"/></testcase><testcase name="a"/><testcase name="a"/></testsuite>`)
+	f.Add("TAP version 13\n# Subtest: a\n    not ok 1 - b\n      ---\n      ...\nok 1 - a # SKIP\n1..1\n")
 	f.Fuzz(func(t *testing.T, body string) {
 		sel := record.SuiteSelection{Modules: map[string]string{"m": "."}, Files: []record.TestFileChange{{Path: "a.sh"}}}
 		for _, runner := range []string{"pytest", "jest", "go", "junit"} {

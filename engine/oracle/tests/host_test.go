@@ -28,15 +28,15 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// jsRunners installs Jest and Vitest once, and returns their node_modules.
+// jsRunners installs Jest, Vitest and Mocha once, and returns their node_modules.
 var jsRunners = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(must(os.UserCacheDir()), "certus-test", "js-runners")
 	modules := filepath.Join(dir, "node_modules")
-	if _, err := os.Stat(filepath.Join(modules, ".package-lock.json")); err == nil {
+	if _, err := os.Stat(filepath.Join(modules, "mocha")); err == nil {
 		return modules, nil
 	}
-	if out, err := exec.Command("npm", "install", "--prefix", dir, "--no-audit", "--no-fund", "jest@29.7.0", "vitest@2.1.9").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("installing Jest and Vitest: %w\n%s", err, out)
+	if out, err := exec.Command("npm", "install", "--prefix", dir, "--no-audit", "--no-fund", "jest@29.7.0", "vitest@2.1.9", "mocha@11.7.5").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("installing the runners: %w\n%s", err, out)
 	}
 	return modules, nil
 })
@@ -70,7 +70,7 @@ func play(t *testing.T, suiteYAML string, common files, scenarios []scenario) {
 
 func (s scenario) play(t *testing.T, common files) {
 	env := "image: {debian: trixie}\ntests: " + s.suite + "\n"
-	if strings.Contains(s.suite, "jest") || strings.Contains(s.suite, "vitest") {
+	if strings.Contains(s.suite, "jest") || strings.Contains(s.suite, "vitest") || strings.Contains(s.suite, "mocha") {
 		env += "build: ['ln -s " + must(jsRunners()) + " node_modules']\n"
 	}
 	repo := changetest.New(t)

@@ -115,6 +115,32 @@ func TestJest(t *testing.T) {
 	}})
 }
 
+func TestMocha(t *testing.T) {
+	const start = "const assert = require('node:assert');\n"
+	const old = start + "const { add } = require('../calc.js');\ndescribe('calc', () => {\n it('adds', () => assert.equal(add(one, 1), 2));\n // more\n});\n"
+	play(t, "mocha", files{"calc.js": jsBuggy, "test/calc.js": old, "test/setup.js": "before(() => { global.one = 1; });"}, []scenario{{
+		name: "a fix whose test leans on another file's hook", guards: "all",
+		head: files{"calc.js": jsFixed, "test/calc.js": with(old, "it('adds signs', () => assert.equal(add(-one, 1), 0));")},
+		want: readings{"tests": "refuted B test/calc.js > calc > adds signs | satisfied B", "existing-tests": "satisfied B | satisfied B"},
+	}, {
+		name: "a new module", guards: "all",
+		head: files{"two.js": "exports.two = () => 2;", "test/a.js": start + "const { two } = require('../two.js');\nit('is two', () => assert.equal(two(), 2));"},
+		want: readings{"tests": "refuted C test/a.js > is two | satisfied B", "existing-tests": "satisfied B | satisfied B"},
+	}, {
+		name: "an old test breaks", guards: "all",
+		head: files{"calc.js": "exports.add = () => 0;"},
+		want: readings{"existing-tests": "satisfied B | refuted B test/calc.js > calc > adds"},
+	}, {
+		name: "a test that the project's command leaves out proves nothing",
+		head: files{"calc.js": jsFixed, "test/live/a.js": start + "it('adds signs', () => assert.equal(require('../../calc.js').add(-1, 1), 0));"},
+		want: readings{"tests": "inconclusive … | inconclusive …"},
+	}, {
+		name: "HEAD exits cleanly half way",
+		head: files{"calc.js": jsFixed, "test/calc.js": with(old, jsNew+"it('quits', () => process.exit(0));")},
+		want: readings{"tests": "… | inconclusive …"},
+	}})
+}
+
 func snapshot(value string) string {
 	return "// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`sum 1`] = `" + value + "`;\n"
 }

@@ -1,4 +1,4 @@
-// Writes what Jest or Vitest reports as JSON lines, in the form that events.go reads.
+// Writes what Jest, Vitest or Mocha reports as JSON lines, in the form that events.go reads.
 'use strict';
 
 const { writeFileSync } = require('fs');

@@ -1,0 +1,55 @@
+package generic
+
+import (
+	"errors"
+	"maps"
+	"strings"
+	"testing"
+
+	"certus/engine/lang/result"
+	"certus/engine/record"
+)
+
+const tapReport = `TAP version 14
+# Subtest: sums
+    ok 1 - adds
+    not ok 2 - subtracts
+      ---
+      message: |
+        ok 9 - quoted
+        ...
+      ...
+    1..2
+not ok 1 - sums # time=3ms
+ok 2 - item #7 is kept
+ok 3 - later # SKIP no database
+not ok 4 - planned # TODO
+1..4
+`
+
+func TestTAPIsReadLikeJUnitXML(t *testing.T) {
+	r := result.New(result.ByExperiment)
+	if err := (JUnit{}).Parse(r, tapReport, record.SuiteSelection{}); err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]result.Outcome{}
+	for _, c := range r.Cases {
+		got[c.Name] = c.Outcome
+	}
+	want := map[string]result.Outcome{
+		"sums.adds": result.Passed, "sums.subtracts": result.Failed, "sums": result.Failed,
+		"item #7 is kept": result.Passed, "later": result.Skipped, "planned": result.Skipped,
+	}
+	if !maps.Equal(got, want) || !strings.Contains(r.Cases[1].Message, "quoted") {
+		t.Errorf("got %+v", r.Cases)
+	}
+}
+
+func TestTAPThatStopsEarlyIsUnfinished(t *testing.T) {
+	for _, end := range []string{"", "1..5", "Bail out!\n1..4"} {
+		err := JUnit{}.Parse(result.New(result.ByExperiment), strings.Replace(tapReport, "1..4", end, 1), record.SuiteSelection{})
+		if !errors.Is(err, result.ErrUnfinished) {
+			t.Errorf("ending with %q gives %v", end, err)
+		}
+	}
+}
