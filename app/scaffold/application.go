@@ -50,9 +50,12 @@ func (d *draft) addApplication(compose composition, pythons []*pythonProject, no
 			}
 		}
 	}
+	if len(d.services) == 0 && d.ciNeedsNoServer() {
+		d.datastores = slices.DeleteFunc(d.datastores, func(db datastore) bool { return db.kind != config.SQLite })
+	}
 	d.addCIServices()
 	if len(d.services)+len(d.datastores) > 0 {
-		d.addVariables(compose, configuration, pythons, nodes)
+		d.addVariables(compose, configuration)
 	}
 	d.addCIVariables()
 	d.addCISteps()
@@ -105,24 +108,15 @@ var (
 	readsVariable = regexp.MustCompile(`(?:environ(?:\.get\(|\[)|[gG]etenv\(|LookupEnv\(|\b(?:env|config)(?:\.\w+)?\()\s*["']([A-Z][A-Z0-9_]*)["']|process\.env\.([A-Z][A-Z0-9_]*)`)
 	// needsVariable matches a read that has no default.
 	needsVariable = regexp.MustCompile(`(?m)^\w+ = .*(?:environ\[|\b(?:env|config)(?:\.str)?\()["']([A-Z][A-Z0-9_]*)["'][\])]`)
-	dotenvLine    = regexp.MustCompile(`(?m)^(?:export )?([A-Za-z_]\w*)=(?:"([^"\n]*)"|'([^'\n]*)'|([^\s#]*))`)
 	// namesMode matches the variables that say "development", and that a test runner sets for itself.
 	namesMode     = regexp.MustCompile(`^(NODE|APP|BABEL|FLASK|DJANGO|GO)_ENV$`)
 	mongoVariable = regexp.MustCompile(`^MONGO(_?DB)?_(UR[IL]|HOST|CONNECTION_STRING)$`)
 	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
-func (d *draft) exampleVariables() map[string]string {
-	values := map[string]string{}
-	for _, line := range dotenvLine.FindAllStringSubmatch(d.repo.text(d.repo.first(".", ".env.example", ".env.sample", ".env.template", ".env.dist", "env.example")), -1) {
-		values[line[1]] = line[2] + line[3] + line[4]
-	}
-	return values
-}
-
 // addVariables sets what the compose file and the example dotenv file set, and
 // what the sources read to reach a datastore. A real .env is never opened.
-func (d *draft) addVariables(compose composition, configuration []string, pythons []*pythonProject, nodes []*nodeProject) {
+func (d *draft) addVariables(compose composition, configuration []string) {
 	values := d.exampleVariables()
 	// How compose sets up a server may not be what the tests expect of it.
 	onlyServes := map[string]bool{}
@@ -133,6 +127,9 @@ func (d *draft) addVariables(compose composition, configuration []string, python
 		values[name] = value
 	}
 	maps.Copy(values, compose.testEnv)
+	for name, value := range d.testVariables() {
+		values[name], onlyServes[name] = value, false
+	}
 	for _, file := range d.repo.under(".", func(file string) bool { return isSource(file) && !isTestSource(file) }) {
 		for _, match := range readsVariable.FindAllStringSubmatch(d.repo.text(file), -1) {
 			name := match[1] + match[2]
@@ -140,7 +137,7 @@ func (d *draft) addVariables(compose composition, configuration []string, python
 		}
 	}
 	if _, read := values["DATABASE_URL"]; read && !d.hasDatabase() {
-		d.addDatabaseByDriver(pythons, nodes)
+		d.addDatabaseByDriver()
 	}
 	if _, read := values["REDIS_URL"]; read && !slices.ContainsFunc(d.datastores, func(s datastore) bool { return s.kind == config.Redis }) {
 		d.addDatastore(datastore{name: "redis", kind: config.Redis})
@@ -207,18 +204,33 @@ func (d *draft) addDatastore(db datastore) {
 	d.datastores = append(d.datastores, db)
 }
 
+// driver is the libraries by which a project reaches the server in an image.
+type driver struct {
+	image        string
+	python, node []string
+}
+
+// drivers has the databases first.
+var drivers = []driver{
+	{"postgres", []string{"psycopg", "psycopg2", "asyncpg"}, []string{"pg", "postgres"}},
+	{"mysql", []string{"mysqlclient", "pymysql"}, []string{"mysql", "mysql2"}},
+	{"mongo", []string{"pymongo", "motor", "mongoengine", "beanie"}, []string{"mongodb", "mongoose"}},
+	{"redis", []string{"redis"}, []string{"redis", "ioredis"}},
+}
+
+func (d *draft) uses(driver driver) bool {
+	return slices.ContainsFunc(d.pythons, func(p *pythonProject) bool { return p.requires(driver.python...) }) ||
+		slices.ContainsFunc(d.nodes, func(p *nodeProject) bool { return p.requires(driver.node...) })
+}
+
 // addDatabaseByDriver declares the database whose driver the project depends on.
-func (d *draft) addDatabaseByDriver(pythons []*pythonProject, nodes []*nodeProject) {
-	uses := func(python, node []string) bool {
-		return slices.ContainsFunc(pythons, func(p *pythonProject) bool { return p.requires(python...) }) ||
-			slices.ContainsFunc(nodes, func(p *nodeProject) bool { return p.requires(node...) })
-	}
-	switch {
-	case uses([]string{"psycopg", "psycopg2", "asyncpg"}, []string{"pg", "postgres"}):
-		d.addDatastore(datastore{name: "db", kind: config.Postgres})
-	case uses([]string{"mysqlclient", "pymysql"}, []string{"mysql", "mysql2"}):
-		d.addDatastore(datastore{name: "db", kind: config.MySQL})
-	case uses([]string{"pymongo", "motor", "mongoengine", "beanie"}, []string{"mongodb", "mongoose"}):
+func (d *draft) addDatabaseByDriver() {
+	switch i := slices.IndexFunc(drivers, d.uses); {
+	case i < 0 || drivers[i].image == "redis":
+	case drivers[i].image == "mongo":
 		d.addMongoDB()
+	default:
+		db, _ := datastoreOf("db", drivers[i].image)
+		d.addDatastore(db)
 	}
 }

@@ -2,7 +2,6 @@ package scaffold
 
 import (
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,28 +60,6 @@ func (d *draft) readCI() {
 	}
 }
 
-// findTest looks for the command that tests the project in dir: in CI, and else in what some usual lines would run there.
-func (d *draft) findTest(dir string, isTest func(pipeline.Command) bool, usual ...string) *ciTest {
-	exactly := func(c pipeline.Command) bool { return c.Dir == dir && isTest(c) }
-	nearby := func(c pipeline.Command) bool { return (within(c.Dir, dir) || within(dir, c.Dir)) && isTest(c) }
-	for _, wanted := range []func(pipeline.Command) bool{exactly, nearby} {
-		for _, job := range d.jobs {
-			if c, before, ok := pipeline.Find(job.Commands, wanted); ok {
-				return &ciTest{job: job, command: c, before: before}
-			}
-		}
-	}
-	// With no CI to go by, a developer's container shows what is set up before the tests.
-	test := &ciTest{job: d.devContainer(), before: d.devContainer().Commands}
-	for _, line := range usual {
-		if c, before, ok := pipeline.Find(pipeline.Expand(d.repo.tree(), dir, line), exactly); ok {
-			test.command, test.before = c, slices.Concat(test.before, before)
-			break
-		}
-	}
-	return test
-}
-
 // versions are those of a tool in the test's own job, or else in another suite's or the development container.
 func (d *draft) versions(test *ciTest, tool pipeline.Tool) []pipeline.Value {
 	for _, t := range slices.Concat([]*ciTest{test}, d.followed, []*ciTest{{job: d.devContainer()}}) {
@@ -128,25 +105,6 @@ func keepFlags(args []string, pattern *regexp.Regexp) (kept []string) {
 	}
 	return kept
 }
-
-// narrowedTo returns the folders of dir that a runner is given, if they leave some of the tests out.
-func (d *draft) narrowedTo(dir string, args, tests []string) (folders []string) {
-	for i, arg := range args {
-		isValue := i > 0 && takesFolder.MatchString(args[i-1])
-		if folder := path.Clean(arg); !isValue && arg != "" && !strings.HasPrefix(folder, "..") && d.repo.hasFolder(path.Join(dir, folder)) {
-			folders = append(folders, folder)
-		}
-	}
-	inside := func(file string) bool {
-		return slices.ContainsFunc(folders, func(folder string) bool { return within(file, path.Join(dir, folder)) })
-	}
-	if !slices.ContainsFunc(tests, inside) || !slices.ContainsFunc(tests, func(file string) bool { return !inside(file) }) {
-		return nil
-	}
-	return folders
-}
-
-var takesFolder = regexp.MustCompile(`^(-[kmp]|--(cov|ignore|deselect|root[\w-]*|dir|exclude|\w+IgnorePatterns|(select)?[pP]rojects?))$`)
 
 // words writes a command line.
 func words(list []string) string {

@@ -59,6 +59,17 @@ func (d *draft) addCIServices() {
 	}
 }
 
+// startsServer matches the programs by which a job may start a datastore, or use one that its machine has.
+var startsServer = regexp.MustCompile(`docker|podman|compose|^(service|systemctl|psql|pg_\w+|createdb|mysql\w*|mongo\w*|redis[\w-]*)$`)
+
+// ciNeedsNoServer reports whether CI runs every suite with no datastore beside it.
+func (d *draft) ciNeedsNoServer() bool {
+	return len(d.followed) > 0 && !slices.ContainsFunc(d.followed, func(test *ciTest) bool {
+		isInCI := test.found() && test.job.Name != "" && test.job.Name != pipeline.DevContainer
+		return !isInCI || len(test.job.Services) > 0 || slices.ContainsFunc(test.commands(), func(c pipeline.Command) bool { return startsServer.MatchString(c.Program()) })
+	})
+}
+
 func (d *draft) datastoreOfKind(kind config.DatastoreKind) *datastore {
 	if i := slices.IndexFunc(d.datastores, func(s datastore) bool { return s.kind == kind }); i >= 0 {
 		return &d.datastores[i]

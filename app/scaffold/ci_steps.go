@@ -23,7 +23,8 @@ const (
 )
 
 var (
-	migration = regexp.MustCompile(`(?i)(^|[ :/_-])(migrate|migrations?|(db|alembic) upgrade|db[ :](push|setup|init)|init-?db|goose .*up|dbmate up)($|[ :._-])`)
+	migration       = regexp.MustCompile(`(?i)(^|[ :/_-])(migrate|migrations?|(db|alembic) upgrade|db[ :](push|setup|init|create|seed|reset)|init-?db|loaddata|goose .*up|dbmate up)($|[ :._-])`)
+	createsDatabase = regexp.MustCompile(`db[ :]create\b`)
 	// onlyChecks matches a command that looks at migrations or builds and leaves nothing for the tests.
 	onlyChecks  = regexp.MustCompile(`makemigrations|--check|--dry-run|--noEmit|^ [\w:-]*(tsc|typecheck)|[ :-](diff|status|down|rollback|check|lint|docs?|docker|storybook|types?|watch)($|[ :])`)
 	preparation = regexp.MustCompile(`(?i)(^|[ :_-])(build|compile|compilemessages|collectstatic|generate|codegen|bundle|tsc|tsup|webpack|rollup)($|[ :_-])`)
@@ -142,7 +143,11 @@ func (d *draft) addCISteps() {
 				}
 				d.addBuild(d.lineOf(c), from(c.At))
 			case migratesDatabase:
-				migrations, source = appendNew(migrations, d.lineOf(c)), c.At
+				run := d.lineOf(c)
+				if createsDatabase.MatchString(run) {
+					run += " || true" // The datastore may have it already.
+				}
+				migrations, source = appendNew(migrations, run), c.At
 			}
 		}
 	}

@@ -101,3 +101,46 @@ jobs:
 	equal(t, len(d.Env.Env), 2)
 	equal(t, d.Datastores["x-y"].Seed.Run, "")
 }
+
+func TestACommandThatRunsACornerOfTheTestsIsPassedOver(t *testing.T) {
+	tree := files{"package.json": `{"scripts": {"test": "jest"}}`, "test/setup.js": "", "test/browser/a.js": ""}
+	for _, name := range strings.Fields("a b c") {
+		tree["test/unit/"+name+".js"], tree["test/api/"+name+".js"] = "", ""
+	}
+	for script, want := range map[string]string{
+		"[mocha 'test/browser/*.js', mocha -r test/setup.js test/unit]": "mocha -r test/setup.js test/unit",
+		"[mocha --recursive test/unit, mocha --recursive test/api]":     "mocha --recursive test/unit test/api",
+		"[mocha test/unit, mocha -r test/setup.js test/api]":            "mocha test/unit",
+		"[jest --testPathPatterns=generated]":                           "",
+	} {
+		equal(t, draftOf(t, true, with(tree, files{".gitlab-ci.yml": "test: {script: " + script + "}"})).Tests[0].Run, want)
+	}
+}
+
+func TestAServerThatNeitherCINorAServiceUsesIsLeftOut(t *testing.T) {
+	tree := files{"go.mod": "module a", "a_test.go": "package a", "compose.yaml": "services: {db: {image: postgres}}"}
+	for ci, want := range map[string]int{"": 1, "a: {script: [docker compose up -d, go test]}": 1, "a: {script: [go test]}": 0} {
+		equal(t, len(draftOf(t, true, with(tree, files{".gitlab-ci.yml": ci})).Datastores), want)
+	}
+}
+
+func TestTheDatabaseIsCreatedAndSeededAsInCI(t *testing.T) {
+	d := draftOf(t, true, files{
+		"package.json":   `{"scripts": {"test": "jest", "db:create": "node a", "db:migrate": "node b", "db:seed": "node c"}}`,
+		".env.example":   "GREETING=good day # shown first\nMODE=live\nPOSTGRES_URL=localhost:5432",
+		".env.test":      "MODE=fake",
+		".gitlab-ci.yml": "a: {services: [postgres], script: [npm run db:create, npm run db:migrate, npm run db:seed, npm test]}",
+	})
+	equal(t, d.Services["migrate"].Run, "(npm run db:create || true) && (npm run db:migrate) && (npm run db:seed)")
+	for name, want := range map[string]string{"GREETING": "good day", "MODE": "fake", "POSTGRES_URL": "${datastores.postgres.host}:${datastores.postgres.port}"} {
+		equal(t, d.Env.Env[name].Value, want)
+	}
+}
+
+func TestGoCompilesItsDependenciesWithTheTagsOfItsTests(t *testing.T) {
+	d := draftOf(t, true, files{
+		"go.mod": "module a\nrequire example.org/b v1.0.0", "a_test.go": `package a; import "example.org/b"`,
+		".gitlab-ci.yml": "a: {script: [go test -race -tags 'x y' ./...]}",
+	})
+	contains(t, d.setup, "go build -tags 'x y' example.org/b")
+}

@@ -189,6 +189,7 @@ func (d *draft) composeDatastore(file string, s types.ServiceConfig) (datastore,
 }
 
 var (
+	hostAndPort        = regexp.MustCompile(`^[\w.-]+:\d+$`)
 	notInName          = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 	connectionVariable = regexp.MustCompile(`^(?:DJANGO_)?(DB|DATABASE|SQL|POSTGRES|POSTGRESQL|PG|MYSQL|REDIS|MONGO|MONGODB|MONGO_DB|SQLALCHEMY_DATABASE)_?` +
 		`(URL|URI|DSN|CONNECTION_STRING|HOST|HOSTNAME|PORT|USER|USERNAME|PASSWORD|PASS|NAME|DB|DATABASE)$`)
@@ -239,8 +240,11 @@ func (d *draft) connect(name, value string) (string, bool) {
 	}[match[2]]
 	for _, db := range d.datastores {
 		isTheDatabase := isSQLServer(db.kind) || db.kind == config.MongoDB && !d.hasDatabase() && !strings.Contains(value, "://")
-		if specific && db.kind == kind || !specific && isTheDatabase {
-			return "${datastores." + db.name + "." + field + "}", true
+		if ref := "${datastores." + db.name + "."; specific && db.kind == kind || !specific && isTheDatabase {
+			if hostAndPort.MatchString(value) {
+				return ref + "host}:" + ref + "port}", true
+			}
+			return ref + field + "}", true
 		}
 	}
 	return "", false

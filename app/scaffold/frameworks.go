@@ -14,6 +14,7 @@ import (
 
 var (
 	settingsModule = regexp.MustCompile(`DJANGO_SETTINGS_MODULE["']?\]?\s*[,=]\s*["']?([\w.]+)`)
+	managesDjango  = regexp.MustCompile(`DJANGO_SETTINGS_MODULE|execute_from_command_line`)
 	testSettings   = regexp.MustCompile(`(^|/)(tests?/(\w+/)?settings|settings/test(s|ing)?|test_settings|settings_test)\.py$`)
 	commentLine    = regexp.MustCompile(`(?m)^\s*#.*`)
 	djangoEngine   = regexp.MustCompile(`django\.(?:contrib\.gis\.)?db\.backends\.(\w+)`)
@@ -29,7 +30,7 @@ var (
 func findManager(repo *Repository, p *pythonProject) (found string) {
 	for _, file := range p.sources {
 		if (path.Base(file) == "manage.py" || path.Base(file) == "__main__.py") && (found == "" || depth(file) < depth(found)) &&
-			strings.Contains(repo.text(file), "DJANGO_SETTINGS_MODULE") {
+			managesDjango.MatchString(repo.text(file)) {
 			found = file
 		}
 	}

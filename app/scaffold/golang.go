@@ -53,7 +53,7 @@ func (d *draft) addGo(modules []goModule) {
 		for _, match := range goVersionLine.FindAllStringSubmatch(d.repo.text(file), 2) {
 			consider(pipeline.Value{Text: match[1], At: pipeline.Place{File: file}})
 		}
-		tests[i] = d.findTest(m.dir, isGoTest, "make test")
+		tests[i] = d.findTest(m.dir, nil, isGoTest, "make test")
 		for _, v := range d.versions(tests[i], pipeline.Go) {
 			consider(v)
 		}
@@ -86,13 +86,16 @@ func (d *draft) addGo(modules []goModule) {
 			external = nil
 		}
 		d.setup = append(d.setup, command{run: inDir(m.dir, "go mod download")})
-		if len(external) > 0 {
+		hasTests := slices.ContainsFunc(sources, func(file string) bool { return strings.HasSuffix(file, "_test.go") })
+		if len(external) > 0 && (hasTests || i == 0) {
+			// With other tags than the tests', some packages would be compiled again.
+			build := words(append([]string{"go", "build"}, keepFlags(tests[i].args(m.dir), goTagsFlag)...))
 			d.setup = append(d.setup, command{
-				inDir(m.dir, "go build "+strings.Join(external, " ")+" || true"),
+				inDir(m.dir, build+" "+strings.Join(external, " ")+" || true"),
 				"Compile the dependencies once. This only saves time, so a stale list does no harm.",
 			})
 		}
-		if slices.ContainsFunc(sources, func(file string) bool { return strings.HasSuffix(file, "_test.go") }) {
+		if hasTests {
 			suite := config.Suite{Runner: config.GoTest, Dir: m.dir}
 			if flags := keepFlags(tests[i].args(m.dir), goTestFlag); len(flags) > 0 {
 				suite.Run = words(append([]string{"go", "test"}, flags...))
@@ -106,6 +109,7 @@ var (
 	goVersionLine = regexp.MustCompile(`(?m)^(?:go |toolchain go)(\d+\.\d+(?:\.\d+)?)`)
 	// goTestFlag matches the flags that decide which tests there are, and whether packages may share a database.
 	goTestFlag = regexp.MustCompile(`^--?(?:(tags|p|skip)|short)$`)
+	goTagsFlag = regexp.MustCompile(`^--?(tags)$`)
 )
 
 func isGoTest(c pipeline.Command) bool {
@@ -125,6 +129,7 @@ func owner(modules []goModule, file string) (dir string) {
 
 // goImports lists the packages of other repositories that the sources import.
 func (d *draft) goImports(m goModule, sources []string, modules []goModule) (external []string, cgo bool) {
+	cgo = slices.ContainsFunc(m.file.Require, func(r *modfile.Require) bool { return r.Mod.Path == "github.com/mattn/go-sqlite3" })
 	for _, source := range sources {
 		file, err := parser.ParseFile(token.NewFileSet(), "", d.repo.text(source), parser.ImportsOnly)
 		if err != nil {
@@ -132,7 +137,7 @@ func (d *draft) goImports(m goModule, sources []string, modules []goModule) (ext
 		}
 		for _, spec := range file.Imports {
 			name := strings.Trim(spec.Path.Value, "\"`")
-			cgo = cgo || name == "C" || name == "github.com/mattn/go-sqlite3"
+			cgo = cgo || name == "C"
 			required := slices.ContainsFunc(m.file.Require, func(r *modfile.Require) bool { return within(name, r.Mod.Path) })
 			local := slices.ContainsFunc(modules, func(m goModule) bool { return m.file.Module != nil && within(name, m.file.Module.Mod.Path) })
 			if required && !local && !strings.Contains(name, "/windows") {

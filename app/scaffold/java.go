@@ -80,7 +80,7 @@ func (d *draft) addJava() {
 		return
 	}
 	for _, p := range d.javas {
-		p.test = d.findTest(p.dir, p.isTest, "make test")
+		p.test = d.findTest(p.dir, nil, p.isTest, "make test")
 	}
 	d.memory, d.disk = "4GiB", cmp.Or(d.disk, "8GiB")
 	d.addJDK()

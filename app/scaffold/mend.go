@@ -111,7 +111,7 @@ func (d *draft) mendFor(c triage.Cause, t Trouble) Mend {
 	case triage.InstallScript:
 		if i := slices.IndexFunc(d.nodes, func(p *nodeProject) bool { return p.manager != "" }); i >= 0 {
 			// With no names, npm would run the project's own scripts too, which need its sources.
-			run := inDir(d.nodes[i].dir, "npm rebuild $(cd node_modules && ls -d [!@]* @*/* 2>/dev/null)")
+			run := inDir(d.nodes[i].dir, rebuild+"$(cd node_modules && ls -d [!@]* @*/* 2>/dev/null)")
 			return Mend{Edit: "run the install scripts of Node's libraries", edit: func(d *draft) {
 				d.install("build-essential", "python3")
 				d.setup = append(d.setup, command{run, because(c)})
@@ -145,11 +145,13 @@ func doubled(size string, unset, limit uint64) string {
 	return fmt.Sprintf("%dGiB", (2*bytes+1<<30-1)>>30)
 }
 
-// lastResort does without a command that fails for no known reason, if the tests may not need it.
+// lastResort answers a failure that has no known reason.
 func (d *draft) lastResort(t Trouble) Mend {
 	switch {
 	case t.Stage == InSetup && slices.Contains(d.fetches, t.Command):
 		return choice("use Debian's runtime, since the pinned one could not be fetched", func(c *choices) { c.debianRuntimes = true })
+	case t.Stage == InSuite:
+		return d.mendSilentDatastore()
 	case t.Stage == InBuild && t.Command != "":
 		return Mend{Edit: "leave out of the build: " + t.Command, edit: func(d *draft) {
 			d.build = slices.DeleteFunc(d.build, func(c command) bool { return c.run == t.Command })
@@ -199,7 +201,7 @@ func (d *draft) mendVariable(c triage.Cause, stage Stage) Mend {
 	example := d.exampleVariables()[c.Name]
 	return Mend{Edit: "set " + c.Name, edit: func(d *draft) {
 		if strings.HasSuffix(c.Name, "DATABASE_URL") && !d.hasDatabase() {
-			d.addDatabaseByDriver(d.pythons, d.nodes)
+			d.addDatabaseByDriver()
 		}
 		value, connects := d.connect(c.Name, example)
 		if !connects {
@@ -258,6 +260,21 @@ func (d *draft) mendDatastore(c triage.Cause) Mend {
 		return Mend{Edit: "create the role " + c.Name, edit: func(d *draft) { d.datastoreOfKind(sql.kind).expect(c.Name) }}
 	case c.Kind == triage.Database:
 		return Mend{Edit: "create the database " + c.Name, edit: func(d *draft) { d.datastoreOfKind(sql.kind).expect("", c.Name) }}
+	}
+	return Mend{}
+}
+
+// mendSilentDatastore adds a server that the project has a driver for, and that its tests name. A client may hang or exit without saying why.
+func (d *draft) mendSilentDatastore() Mend {
+	tests := d.repo.under(".", isTestSource)
+	for _, driver := range drivers {
+		db, _ := datastoreOf(driver.image, driver.image)
+		if d.datastoreOfKind(db.kind) == nil && d.uses(driver) && d.repo.mentions(tests, regexp.MustCompile(driver.image)) {
+			return Mend{Edit: "add a " + string(db.kind) + " datastore", edit: func(d *draft) {
+				d.addDatastore(db)
+				d.comments[line{"datastores", d.datastoreOfKind(db.kind).name}] = "The tests name it, and failed without it."
+			}}
+		}
 	}
 	return Mend{}
 }

@@ -11,7 +11,7 @@ func TestMends(t *testing.T) {
 	golang := files{
 		"go.mod": "module a", "a_test.go": "package a", "compose.yaml": "services: {db: {image: postgres}}", "web/package.json": `{"scripts": {"build": "vite build"}}`,
 		"migrations/1.up.sql": "", "migrations/1.down.sql": "", "migrations/2.up.sql": "",
-		".gitlab-ci.yml": "a: {script: [apt install gone, mkdir made, go test]}",
+		".gitlab-ci.yml": "a: {script: [docker compose up -d, apt install gone, mkdir made, go test]}",
 	}
 	for _, c := range []struct {
 		tree    files
@@ -37,6 +37,8 @@ func TestMends(t *testing.T) {
 		{python, Trouble{InSuite, "", "Error 111 connecting to localhost:6379."}, "kind: redis", ""},
 		{with(python, files{".python-version": "3.12"}), Trouble{InSetup, fetchPython("3.12"), ""}, "uses Python 3.12, and Debian trixie has 3.13", "--seed"},
 		{node, Trouble{InSuite, "", "Cannot find module './dist/a'"}, "- npm run build", ""},
+		{with(node, files{".env.example": ""}), Trouble{InSuite, "", "node: .env: not found"}, "- cp ./.env.example ./.env", ""},
+		{files{"package.json": `{"scripts": {"test": "jest"}, "dependencies": {"ioredis": "5", "pg": "8"}}`, "a.test.js": "redis.get()"}, Trouble{InSuite, "", "exit code 1"}, "kind: redis", "postgres"},
 		{node, Trouble{InSuite, "", "no such table: a"}, "run: npm run db:migrate", ""},
 		{node, Trouble{InSetup, "", "npm error code ERESOLVE"}, "npm ci --legacy-peer-deps", ""},
 		{node, Trouble{InSuite, "", "Error: Could not locate the bindings file. Tried:"}, "npm rebuild", ""},

@@ -90,6 +90,9 @@ func (p *nodeProject) server() string {
 	return p.Scripts["start"]
 }
 
+// rebuild compiles against the headers that came with Node, which node-gyp would otherwise download.
+const rebuild = `npm_config_nodedir=$(node -p 'path.resolve(process.execPath, "../..")') npm rebuild `
+
 const userInstall = "npm install --global --prefix ~/.local --no-audit --no-fund "
 
 func (d *draft) addNodeRuntime(p *nodeProject) {
@@ -153,7 +156,7 @@ func (d *draft) addNodeInstall(p *nodeProject) {
 	}
 	if slices.Sort(addons); len(addons) > 0 {
 		d.install("build-essential", "python3")
-		d.setup = append(d.setup, command{inDir(p.dir, "npm rebuild "+strings.Join(addons, " ")), "These have native code."})
+		d.setup = append(d.setup, command{inDir(p.dir, rebuild+strings.Join(addons, " ")), "These have native code."})
 	}
 	if p.requires("patch-package") {
 		d.setup = append(d.setup, command{run: inDir(p.dir, "node_modules/.bin/patch-package")})

@@ -1,10 +1,14 @@
 package scaffold
 
 import (
+	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"certus/app/scaffold/pipeline"
 	"certus/config"
@@ -18,7 +22,22 @@ var (
 	takesCount   = regexp.MustCompile(`^(-b|-w|--bail) \d+%?$`)
 	configFlag   = regexp.MustCompile(`^(-c|--config)$`)
 	usesNodeTest = regexp.MustCompile(`["']node:test["']`)
+
+	nodeFlagWithValue = regexp.MustCompile(`^(-r|-C|--(import|require|(experimental-)?loader|conditions|env-file[\w-]*|test-(concurrency|timeout|\w+-pattern|global-setup|isolation)))$`)
+	// mochaPace matches the flags that Certus sets for itself, and coverageGate those that fail a run whose tests all pass.
+	mochaPace    = regexp.MustCompile(`^(?:(-t|--timeout|-s|--slow|-j|--jobs)|-p|--parallel|--exit|--forbid-only)$`)
+	coverageGate = regexp.MustCompile(`^(?:(-t|--threshold|-r|-o|--output)|-c|-L|--lint|--100|--tap)$`)
 )
+
+const reportFile = "test-report.txt"
+
+// reportsBy gives the line that has a runner's command write JUnit XML or TAP to a file.
+var reportsBy = map[string]string{
+	"ava":  "%s --tap --timeout=10m >%s",
+	"tape": "%s >%s",
+	"tap":  "TAP_ALLOW_INCOMPLETE_COVERAGE=1 TAP_ALLOW_EMPTY_COVERAGE=1 TAP_TIMEOUT=600 %s --reporter=tap >%s",
+	"lab":  "%s -r junit -o %s",
+}
 
 func (d *draft) hasNodeSuite(dir string) bool {
 	return slices.ContainsFunc(d.nodes, func(p *nodeProject) bool { return p.dir == dir && p.test != nil })
@@ -30,11 +49,15 @@ func (d *draft) addNodeSuite(p *nodeProject) bool {
 		_, known := suiteOf(c)
 		return known && c.Dir == p.dir && d.hasConfiguration(c)
 	}
-	test := d.findTest(p.dir, isTest, "npm test", "npm run test:unit", "npm run test-unit", "npm run unit")
 	tests := d.repo.under(p.dir, func(file string) bool { return isJavaScript(file) && isTestSource(file) })
-	for _, words := range [][]string{{"vitest"}, {"jest"}, {"mocha"}, {"node", "--test"}} {
+	test := d.findTest(p.dir, tests, isTest, "npm test", "npm run test:unit", "npm run test-unit", "npm run unit")
+	node := []string{"node", "--test"}
+	if p.requires("tsx") {
+		node = append(node, "--import", "tsx")
+	}
+	for _, words := range [][]string{{"vitest"}, {"jest"}, {"mocha"}, {"ava"}, node} {
 		if !test.found() && (len(tests) > 0 && p.requires(words[0]) || words[0] == "node" && !d.isWorkspace(p) && d.repo.mentions(tests, usesNodeTest)) {
-			test = d.findTest(p.dir, isTaskRunnerTest)
+			test = d.findTest(p.dir, nil, isTaskRunnerTest)
 			test.command = pipeline.Command{Words: words, Dir: p.dir, Env: test.command.Env}
 		}
 	}
@@ -47,7 +70,7 @@ func (d *draft) addNodeSuite(p *nodeProject) bool {
 	suite, _ := suiteOf(test.command)
 	suite.Dir, p.test = p.dir, test
 	if suite.Runner == config.Jest || suite.Runner == config.Vitest {
-		for _, folder := range d.narrowedTo(p.dir, test.args(p.dir), tests) {
+		for _, folder := range d.narrowedTo(p.dir, test.command, tests) {
 			suite.Match = append(suite.Match, globLiteral(folder)+"/**/*.{test,spec}.*", globLiteral(folder)+"/**/__tests__/**")
 		}
 	}
@@ -57,7 +80,7 @@ func (d *draft) addNodeSuite(p *nodeProject) bool {
 
 // isTaskRunnerTest matches `nx test` and its like, which hide the runner but not the job around it.
 func isTaskRunnerTest(c pipeline.Command) bool {
-	return slices.Contains([]string{"nx", "turbo", "lerna", "react-scripts", "ng"}, c.Program()) && slices.Contains(c.Words, "test")
+	return slices.Contains([]string{"nx", "turbo", "lerna", "react-scripts", "ng"}, c.Program()) && slices.Contains(c.Words, "test") || c.Program() == "borp"
 }
 
 // hasConfiguration reports whether the repository holds the file that a runner is told to read.
@@ -85,8 +108,13 @@ func suiteOf(c pipeline.Command) (config.Suite, bool) {
 	}
 	switch program, args := c.Program(), withoutPresentation(c.Words[1:]); {
 	case program == "mocha" || program == "_mocha":
-		suite.Runner, suite.Report = config.JUnit, "mocha-report.xml"
-		suite.Run = words(append([]string{"node_modules/.bin/mocha", "--reporter", "xunit", "--reporter-option", "output=" + suite.Report}, args...))
+		suite.Runner = config.Mocha
+		if args = withoutFlags(args, mochaPace); len(args) > 0 {
+			suite.Run = "mocha " + words(args)
+		}
+	case reportsBy[program] != "":
+		suite.Runner, suite.Report = config.JUnit, reportFile
+		suite.Run = fmt.Sprintf(reportsBy[program], words(append([]string{"node_modules/.bin/" + program}, withoutFlags(args, coverageGate)...)), reportFile)
 	case program == config.Jest || program == config.Vitest && !slices.Contains(args, "bench"):
 		suite.Runner = program
 		if len(args) > 0 {
@@ -94,9 +122,11 @@ func suiteOf(c pipeline.Command) (config.Suite, bool) {
 		}
 	case (program == "node" || program == "tsx") && slices.Contains(args, "--test"):
 		suite.Runner = config.NodeTest
-		if flags := nodeFlags(program, args); len(flags) > 0 {
+		flags, files := nodeArguments(program, args)
+		if len(flags) > 0 {
 			suite.Run = "node " + words(flags) + " --test"
 		}
+		suite.Match = globsOf(files)
 	default:
 		return suite, false
 	}
@@ -114,16 +144,42 @@ func withoutPresentation(args []string) (kept []string) {
 	return kept
 }
 
-// nodeFlags drops the file names from the arguments of node --test.
-func nodeFlags(program string, args []string) (flags []string) {
+// withoutFlags drops the flags that a pattern matches. Those that its group matches take a value.
+func withoutFlags(args []string, pattern *regexp.Regexp) (kept []string) {
+	for i := 0; i < len(args); i++ {
+		name, _, joined := strings.Cut(args[i], "=")
+		if match := pattern.FindStringSubmatch(name); match == nil {
+			kept = append(kept, args[i])
+		} else if match[1] != "" && !joined {
+			i++
+		}
+	}
+	return kept
+}
+
+// nodeArguments parts the flags of node --test from its files.
+func nodeArguments(program string, args []string) (flags, files []string) {
 	if program == "tsx" {
 		flags = []string{"--import", "tsx"}
 	}
 	for i, arg := range args {
-		isValue := i > 0 && slices.Contains([]string{"--import", "--require", "-r", "--loader", "--conditions", "--env-file"}, args[i-1])
+		isValue := i > 0 && nodeFlagWithValue.MatchString(args[i-1])
 		if isValue || strings.HasPrefix(arg, "-") && arg != "--test" {
 			flags = append(flags, arg)
+		} else if arg != "--test" {
+			files = append(files, arg)
 		}
 	}
-	return flags
+	return flags, files
+}
+
+// globsOf is what the files of node --test come to, or nil if one is a folder, which Node searches by its own rules.
+func globsOf(files []string) (globs []string) {
+	for _, file := range files {
+		if file = path.Clean(file); path.Ext(file) == "" || !fs.ValidPath(file) || !doublestar.ValidatePattern(file) {
+			return nil
+		}
+		globs = append(globs, file)
+	}
+	return globs
 }

@@ -14,6 +14,9 @@ import (
 //go:embed register.py
 var registerScript string
 
+//go:embed django_runner.py
+var djangoRunnerPlugin string
+
 func (d *draft) addPython(projects []*pythonProject) {
 	if len(projects) == 0 {
 		return
@@ -125,6 +128,12 @@ func (d *draft) addImportPath(p *pythonProject) {
 		fmt.Sprintf(`site=$(python3 -c 'import site; print(site.getusersitepackages())') && mkdir -p "$site" && printf '%%s\n' %s >> "$site/checkout.pth"`, shell.Quote(line)),
 		"Import the project from the checkout.",
 	})
+	if p.hasDjangoRunner {
+		d.setup = appendNew(d.setup, command{
+			`cat >"$(python3 -c 'import site; print(site.getusersitepackages())')/django_runner.py" <<'END'` + "\n" + djangoRunnerPlugin + "END",
+			"Have pytest set the tests up as the settings' TEST_RUNNER does.",
+		})
+	}
 	if p.packaged && p.declared.Project.Name != "" && !p.built {
 		d.input(path.Join(p.dir, "pyproject.toml"))
 		d.setup = append(d.setup, command{

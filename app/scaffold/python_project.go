@@ -76,6 +76,8 @@ type pythonProject struct {
 	built bool
 	// manager is its script for Django's commands.
 	manager string
+	// hasDjangoRunner says that its tests expect what a runner of its own sets up.
+	hasDjangoRunner bool
 }
 
 func (p *pythonProject) requires(names ...string) bool {

@@ -17,6 +17,7 @@ var (
 	startsWorkers      = regexp.MustCompile(`--numprocesses|addopts[^\]\n]*[ "']-n\b`)
 	// pytestFlag matches the flags that decide which tests there are and how they load.
 	pytestFlag   = regexp.MustCompile(`^(?:(-[pmkco]|--ignore|--ignore-glob|--deselect|--ds|--import-mode|--asyncio-mode|--rootdir)|--no-?migrations)$`)
+	djangoRunner = regexp.MustCompile(`(?m)^\s*TEST_RUNNER\b`)
 	settingsFlag = regexp.MustCompile(`--settings[= ]([\w.]+)`)
 )
 
@@ -29,7 +30,7 @@ func isPythonTestCommand(c pipeline.Command) bool {
 }
 
 func (d *draft) pythonTest(p *pythonProject) *ciTest {
-	return d.findTest(p.dir, isPythonTestCommand, "tox", "make test")
+	return d.findTest(p.dir, p.tests, isPythonTestCommand, "tox", "make test")
 }
 
 func (d *draft) addPytest(p *pythonProject, s *selection, test *ciTest) {
@@ -50,7 +51,7 @@ func (d *draft) addPytest(p *pythonProject, s *selection, test *ciTest) {
 	var flags []string
 	if args := test.args(p.dir); len(args) > 0 && isPytest(test.command) {
 		flags = keepFlags(args, pytestFlag)
-		if folders := d.narrowedTo(p.dir, args, p.tests); len(folders) > 0 && !strings.Contains(p.settings, "testpaths") {
+		if folders := d.narrowedTo(p.dir, test.command, p.tests); len(folders) > 0 && !strings.Contains(p.settings, "testpaths") {
 			flags = append(flags, "-o", "testpaths="+words(folders))
 			for _, folder := range folders {
 				suite.Match = append(suite.Match, globLiteral(folder)+"/**/{test_*,tests_*,*_test,*_tests,tests}.py")
@@ -58,11 +59,15 @@ func (d *draft) addPytest(p *pythonProject, s *selection, test *ciTest) {
 		}
 	}
 	if settings := djangoSettings(d.repo, p); settings != "" && !d.repo.mentions(conftests(d.repo, p), configuresDjango) {
+		ownsPytestDjango := p.requires("pytest-django")
 		need("django", "pytest-django")
 		if chosen := group(settingsFlag, strings.Join(test.command.Words, " ")); chosen != "" {
 			suite.Env["DJANGO_SETTINGS_MODULE"] = chosen
 		} else if !pytestKnowsDjango.MatchString(p.settings) {
 			suite.Env["DJANGO_SETTINGS_MODULE"] = settings
+		}
+		if p.hasDjangoRunner = !ownsPytestDjango && d.repo.mentions(p.sources, djangoRunner); p.hasDjangoRunner {
+			flags = append(flags, "-p", "django_runner")
 		}
 	}
 	// A script that configures Django when it is imported can serve as a plugin.

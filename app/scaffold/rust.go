@@ -82,7 +82,7 @@ func (d *draft) addRust(roots []string) {
 	d.memory, d.disk = "4GiB", "16GiB"
 	tests := make([]*ciTest, len(roots))
 	for i, dir := range roots {
-		tests[i] = d.findTest(dir, isCargoTest, "make test")
+		tests[i] = d.findTest(dir, nil, isCargoTest, "make test")
 	}
 	d.addRustToolchain(roots, tests)
 	d.env["CARGO_TARGET_DIR"], d.comments[line{"env", "CARGO_TARGET_DIR"}] = "/home/certus/.cache/target", "Outside the checkout, what was compiled outlasts a change to Cargo.lock."

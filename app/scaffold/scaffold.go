@@ -129,7 +129,7 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 	}
 	d.notePassedOver()
 	if len(d.suites) == 0 {
-		d.note("No test suite was declared. Any runner that writes JUnit XML will do: tests: {runner: junit, run: COMMAND, report: FILE}.")
+		d.note("No test suite was declared. Any runner that writes JUnit XML or TAP will do: tests: {runner: junit, run: COMMAND, report: FILE}.")
 	}
 	text := d.render()
 	if _, err := config.ParseEnv(config.EnvPath, text); err != nil {

@@ -229,15 +229,15 @@ func TestProcfileOverridesTheFramework(t *testing.T) {
 func TestNodeRunners(t *testing.T) {
 	for script, want := range map[string]config.Suite{
 		"eslint . && npm run unit":                                   {Runner: "jest", Env: map[string]string{"TZ": "UTC"}},
-		"c8 node --import tsx --test-reporter spec --test test/*.ts": {Runner: "node", Run: "node --import tsx --test"},
+		"c8 node --import tsx --test-reporter spec --test test/*.ts": {Runner: "node", Run: "node --import tsx --test", Match: []string{"test/*.ts"}},
 		"jest -w 2 --bail 1":                                         {Runner: "jest"},
 		"vitest run --coverage -c unit.config.ts":                    {Runner: "vitest", Run: "vitest run -c unit.config.ts"},
 		"node --experimental-vm-modules node_modules/jest/bin/jest.js": {
 			Runner: "jest", Env: map[string]string{"NODE_OPTIONS": "--experimental-vm-modules"},
 		},
-		"mocha --bail -R spec test/": {
-			Runner: "junit", Report: "mocha-report.xml", Run: "node_modules/.bin/mocha --reporter xunit --reporter-option output=mocha-report.xml test/",
-		},
+		"mocha --bail -R spec --timeout 5000 -r ./setup.js test/": {Runner: "mocha", Run: "mocha -r ./setup.js test/"},
+		"c8 ava --tap": {Runner: "junit", Report: "test-report.txt", Run: "node_modules/.bin/ava --tap --timeout=10m >test-report.txt"},
+		"tsx --test-concurrency 1 --test './test/**/*.spec.ts'": {Runner: "node", Run: "node --import tsx --test-concurrency 1 --test", Match: []string{"test/**/*.spec.ts"}},
 	} {
 		d := draftOf(t, true, files{"unit.config.ts": "", "package.json": `{"scripts": {"test": "` + script + `", "unit": "cross-env TZ=UTC jest --ci"}}`})
 		want.Line = d.Tests[0].Line

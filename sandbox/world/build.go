@@ -141,17 +141,20 @@ func (b builder) install(ctx context.Context) error {
 	if packages != "" {
 		const aptInstall = "\napt-get install -y -qq --no-install-recommends "
 		j.Shown, j.Command.User = "install "+packages, wire.Root
+		// Fetching apt's lists is slow, and a language's image often has all that is asked for.
+		skip, extensions := `dpkg-query -W -f '${db:Status-Status}\n' `+packages+` 2>&1 | grep -qvx installed || exit 0`, ""
+		for _, s := range b.datastores {
+			if missing := s.MissingPackages(); missing != "" {
+				skip, extensions = "", extensions+aptInstall+"$("+missing+")"
+			}
+		}
 		j.Command.Run = `set -e
 if command -v apk >/dev/null; then exec apk add --no-cache ` + packages + `; fi
+` + skip + `
 printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
 chmod +x /usr/sbin/policy-rc.d
 export DEBIAN_FRONTEND=noninteractive
-apt-get update -qq` + aptInstall + packages
-		for _, s := range b.datastores {
-			if missing := s.MissingPackages(); missing != "" {
-				j.Command.Run += aptInstall + "$(" + missing + ")"
-			}
-		}
+apt-get update -qq` + aptInstall + packages + extensions
 	}
 	return b.m.Provision(ctx, j, b.emit)
 }

@@ -4,6 +4,7 @@ package pipeline
 
 import (
 	"fmt"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -92,17 +93,20 @@ type Command struct {
 // Program is the name of what the command runs.
 func (c Command) Program() string { return strings.TrimSuffix(path.Base(c.Words[0]), ".js") }
 
-// Find returns the first command that is wanted, within scripts too, and those that run before it.
-func Find(commands []Command, wanted func(Command) bool) (found Command, before []Command, ok bool) {
-	for i, c := range commands {
-		if len(c.Calls) == 0 && wanted(c) {
-			return c, commands[:i], true
-		}
-		if found, before, ok = Find(c.Calls, wanted); ok {
-			return found, slices.Concat(commands[:i], before), true
+// Find yields each command that is wanted, within scripts too, and those that run before it.
+func Find(commands []Command, wanted func(Command) bool) iter.Seq2[Command, []Command] {
+	return func(yield func(Command, []Command) bool) {
+		for i, c := range commands {
+			if len(c.Calls) == 0 && wanted(c) && !yield(c, commands[:i]) {
+				return
+			}
+			for found, before := range Find(c.Calls, wanted) {
+				if !yield(found, slices.Concat(commands[:i], before)) {
+					return
+				}
+			}
 		}
 	}
-	return Command{}, nil, false
 }
 
 // DevContainer is the name of the job that stands for devcontainer.json.

@@ -146,14 +146,23 @@ func TestScriptsAreFollowed(t *testing.T) {
 		"web/Makefile":     "all:\n\tyarn tsc\n",
 		"web/package.json": "{\"scripts\": {\n\"pretest\": \"run-s gen:*\",\n\"gen:a\": \"a\",\n\"test\": \"cross-env A=1 c8 -r lcov jest\"}}",
 		"bin/check":        "#!/bin/bash\nflags=(-a)\nflags+=(-b)\nif x; then flags+=(-c); fi\nfor f in *; do no; done\nrun \"${flags[@]}\" \"$@\" ${D:-e} || no",
-		"tox.ini":          "[testenv]\nsetenv =\n  A = {toxinidir}/a\ndeps =\n  -rr.txt\n  b>=1\n  py38: c\ncommands = python -m pytest {posargs:tests}\n[testenv:lint]\ncommands = ruff",
+		"new/pyproject.toml": `[tool.tox.env_run_base]
+deps = ["c>=1"]
+set_env = {A = "b"}
+commands = [["ruff"]]
+[tool.tox.env.py]
+extras = ["d"]
+commands = [["pytest", "-m", "not slow", {replace = "posargs", default = ["tests"], extend = true}]]`,
+		"tox.ini": "[testenv]\nsetenv =\n  A = {toxinidir}/a\ndeps =\n  -rr.txt\n  b>=1\n  py38: c\ncommands = python -m pytest {posargs:tests}\n[testenv:lint]\ncommands = ruff",
 	}.tree()
 	for line, want := range map[string]string{
-		"make test FLAGS=-v":           "web/Makefile:2 web: TZ=UTC tsc\nMakefile:4 .: TZ=UTC go test -v ?",
-		"npm --prefix web test -- --x": "web/package.json:3 web: a\nweb/package.json:4 web: A=1 jest --x",
-		"./bin/check d":                "bin/check:6 .: run -a -b d e",
-		"uv run tox -e py":             "tox.ini .: A=./a pip install -rr.txt b>=1\ntox.ini .: A=./a pytest tests",
-		"cd .. && ls":                  " ?: ls",
+		"make test FLAGS=-v":                          "web/Makefile:2 web: TZ=UTC tsc\nMakefile:4 .: TZ=UTC go test -v ?",
+		"npm --prefix web test -- --x":                "web/package.json:3 web: a\nweb/package.json:4 web: A=1 jest --x",
+		"./bin/check d":                               "bin/check:6 .: run -a -b d e",
+		"cd new && tox -e py":                         "new/pyproject.toml new: A=b pip install c>=1 .[d]\nnew/pyproject.toml new: A=b pytest -m not slow tests",
+		"c8 --lines 90 glob -c 'tsx --test' 'a/*.ts'": " .: tsx --test a/*.ts",
+		"uv run tox -e py":                            "tox.ini .: A=./a pip install -rr.txt b>=1\ntox.ini .: A=./a pytest tests",
+		"cd .. && ls":                                 " ?: ls",
 	} {
 		check(t, leaves(Expand(tree, ".", line)), want)
 	}

@@ -30,7 +30,12 @@ var (
 func (r *reader) tox(s *shell, args []string) (commands []Command) {
 	at := Place{File: path.Join(s.dir, "tox.ini")}
 	text, environment := r.text(at.File), ""
-	if !r.spend(len(text) / 100) {
+	for _, name := range []string{"tox.toml", "pyproject.toml"} {
+		if file := path.Join(s.dir, name); text == "" && r.spend(len(r.text(file))/100) {
+			at.File, text = file, toxAsINI(r.text(file))
+		}
+	}
+	if text == "" || !r.spend(len(text)/100) {
 		return nil
 	}
 	for i, arg := range args {

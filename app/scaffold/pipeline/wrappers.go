@@ -15,12 +15,14 @@ import (
 var wrappers = map[string]string{
 	"sudo": "-u", "env": "-u", "cross-env": "", "exec": "", "command": "", "nice": "-n", "xvfb-run": "-s -n", "travis_retry": "",
 	"npx": "-p --package", "npm exec": "", "pnpm exec": "", "yarn exec": "", "dotenv": "-e -v -c", "env-cmd": "-f -e",
-	"c8": "-r --reporter --include --exclude", "nyc": "-r --reporter --include --exclude",
+	"c8": istanbulFlags, "nyc": istanbulFlags, "istanbul cover": "-x --dir --report",
 	"uv run":     "--extra --group --only-group --no-group --with --with-requirements --python -p --package --env-file --resolution",
 	"poetry run": "", "pdm run": "", "pipenv run": "", "hatch run": "", "rye run": "",
 	"coverage run": "--source --omit --include --rcfile --data-file --concurrency",
 	"python":       "-W -X",
 }
+
+const istanbulFlags = "-r --reporter -n --include -x --exclude -e --extension -o --reports-dir --report-dir --temp-directory --src -c --config --lines --branches --functions --statements"
 
 var (
 	assignment = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
@@ -73,6 +75,11 @@ func (r *reader) follow(c *Command, caller *shell) {
 		r.packageScript(c, s)
 	case "run-s", "run-p", "npm-run-all":
 		c.Calls = r.eachScript(s, args, c.At)
+	case "glob":
+		if len(args) > 2 && args[0] == "-c" {
+			s.fixed = true
+			c.Calls = r.run(s, args[1]+quoted(args[2:]), c.At)
+		}
 	case "sh", "bash", "source", ".":
 		i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 		if i > 0 && strings.HasSuffix(args[i-1], "c") {
@@ -88,6 +95,13 @@ func (r *reader) follow(c *Command, caller *shell) {
 			c.Calls = r.file(s, file, args)
 		}
 	}
+}
+
+func quoted(words []string) (line string) {
+	for _, word := range words {
+		line += " " + quoting.Word(word)
+	}
+	return line
 }
 
 func (r *reader) file(s *shell, name string, args []string) []Command {
@@ -139,12 +153,7 @@ func (r *reader) packageScript(c *Command, s *shell) {
 	if scripts["pre"+name] != "" {
 		c.Calls = r.run(s.fork(), c.Program()+" run "+quoting.Word("pre"+name), r.scriptPlace(s.dir, "pre"+name))
 	}
-	line := scripts[name]
-	for _, arg := range args[1:] {
-		if arg != "--" {
-			line += " " + quoting.Word(arg)
-		}
-	}
+	line := scripts[name] + quoted(slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return arg == "--" }))
 	c.Calls = append(c.Calls, r.run(s, line, r.scriptPlace(s.dir, name))...)
 }
 

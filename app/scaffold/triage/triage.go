@@ -84,7 +84,7 @@ var signs = []sign{
 	{Path, regexp.MustCompile(`unable to open database file|because the directory does not exist`), nil},
 	{Path, regexp.MustCompile(`No such file or directory: '([^']+)'|ENOENT: no such file or directory, \w+ '([^']+)'|\b(?:open|stat) (\S+): no such file or directory|` +
 		`Cannot find module '([./][^']*)'|Failed to (?:load url|resolve import) "?([./][^\s"]*)|pattern (\S+): no matching files found|Directory '([^']+)' does not exist|` +
-		`Error reading (\S+)\. Are you sure webpack`), nil},
+		`^node: (\S+): not found|Error reading (\S+)\. Are you sure webpack`), nil},
 }
 
 const (
