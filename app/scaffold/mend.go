@@ -46,8 +46,8 @@ type Mend struct {
 
 // choices are the mends that change how a draft is made, and not one line of it.
 type choices struct {
-	// debianRuntimes does without fetching a pinned runtime.
-	debianRuntimes bool
+	// imageRuntimes does without fetching a pinned runtime.
+	imageRuntimes bool
 	// python is a range for a project that pins none.
 	python                                 string
 	buildPython                            bool
@@ -149,7 +149,7 @@ func doubled(size string, unset, limit uint64) string {
 func (d *draft) lastResort(t Trouble) Mend {
 	switch {
 	case t.Stage == InSetup && slices.Contains(d.fetches, t.Command):
-		return choice("use Debian's runtime, since the pinned one could not be fetched", func(c *choices) { c.debianRuntimes = true })
+		return choice("use the image's own runtime, since the pinned one could not be fetched", func(c *choices) { c.imageRuntimes = true })
 	case t.Stage == InSuite:
 		return d.mendSilentDatastore()
 	case t.Stage == InBuild && t.Command != "":

@@ -144,7 +144,7 @@ func (d *draft) mustFetch(r runtime) string {
 	// Code that has only met newer Pythons often needs one, whatever its manifest says.
 	isTooOld := r.tool == pipeline.Python && r.pin() == "" && len(r.tested) > 0 &&
 		!slices.ContainsFunc(r.tested, func(v pipeline.Value) bool { return allows(">="+r.series(v.Text), has) })
-	if (!r.accepts(has) || isTooOld) && !d.choices.debianRuntimes {
+	if (!r.accepts(has) || isTooOld) && !d.choices.imageRuntimes {
 		return best.Text
 	}
 	if _, tested := r.tests(has); !r.accepts(has) || !tested && best.At.File != "" && r.pin() == "" {

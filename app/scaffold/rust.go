@@ -175,7 +175,11 @@ func (d *draft) addRustToolchain(roots []string, tests []*ciTest) {
 	case !d.Debian && d.oci == "":
 		d.useImage("rust", version)
 		d.env["CARGO_HOME"] = "/home/certus/.cargo"
-	case fitsDebian, d.choices.debianRuntimes:
+		if pinned.Text == "stable" || pinned.Text != "" && d.choices.imageRuntimes {
+			d.setup = append(d.setup, command{inDir(path.Dir(pinned.At.File), `rustup override set "$(rustup default | cut -d' ' -f1)"`), "Use the image's toolchain, and fetch no other."})
+			return
+		}
+	case fitsDebian, d.choices.imageRuntimes:
 		d.install("cargo")
 		d.note("This is Debian's Rust %s. If a dependency needs a newer one, pin that in rust-toolchain.toml and draft again.", leading(debianRust, 2))
 		return

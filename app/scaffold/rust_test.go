@@ -81,3 +81,9 @@ func TestTheRustExampleSetsUpAsDrafted(t *testing.T) {
 	}
 	equal(t, example.Setup.Run[0].Run+"\n", draftOf(t, true, files{"Cargo.toml": repo.text("Cargo.toml")}).setup)
 }
+
+func TestStableRustIsTheImagesOwn(t *testing.T) {
+	d := draftOf(t, false, files{"Cargo.toml": "[package]\nname = 'a'", "rust-toolchain.toml": "[toolchain]\nchannel = 'stable'"})
+	contains(t, d.setup, "rustup override set")
+	lacks(t, d.setup, "toolchain install")
+}
