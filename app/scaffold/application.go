@@ -149,8 +149,9 @@ func (d *draft) addVariables(compose composition, configuration []string) {
 	}
 	for _, file := range configuration {
 		for _, match := range needsVariable.FindAllStringSubmatch(d.repo.text(file), -1) {
-			if _, connects := d.connect(match[1], ""); values[match[1]] == "" && !connects && !strings.HasSuffix(match[1], "SECRET_KEY") {
-				values[match[1]] = "placeholder"
+			hasDefault := strings.Contains(d.repo.text(file), " "+match[1]+"=(") // django-environ's way
+			if _, connects := d.connect(match[1], ""); values[match[1]] == "" && !connects && !hasDefault && !strings.HasSuffix(match[1], "SECRET_KEY") {
+				values[match[1]] = placeholderFor(match[1])
 				d.note("%s needs %s, which is set to a placeholder.", file, match[1])
 			}
 			delete(onlyServes, match[1])
@@ -163,12 +164,29 @@ func (d *draft) addVariables(compose composition, configuration []string) {
 		case strings.HasPrefix(value, "sqlite:////"): // It lies in a container's volume, which a twin does not have.
 		case connects:
 			d.env[name] = ref
-		case value != "" && (namesMode.MatchString(name) || onlyServes[name]):
+		case value != "" && (namesMode.MatchString(name) || suiteOnly.MatchString(name) || onlyServes[name]):
 			d.serviceEnv[name] = literal
 		case value != "":
 			d.env[name] = literal
 		case name == "SECRET_KEY" || name == "DJANGO_SECRET_KEY":
 			d.env[name] = testKey
+		}
+	}
+	d.connectByServiceName(values)
+}
+
+// connectByServiceName points a variable that holds a datastore's name in compose at its host, and the one beside it at its port.
+func (d *draft) connectByServiceName(values map[string]string) {
+	for name, value := range values {
+		stem, isHost := strings.CutSuffix(name, "HOST")
+		if !isHost || !slices.ContainsFunc(d.datastores, func(db datastore) bool { return db.name == value && db.kind != config.SQLite }) {
+			continue
+		}
+		d.env[name] = "${datastores." + value + ".host}"
+		delete(d.serviceEnv, name)
+		if _, hasPort := values[stem+"PORT"]; hasPort && stem != "" {
+			d.env[stem+"PORT"] = "${datastores." + value + ".port}"
+			delete(d.serviceEnv, stem+"PORT")
 		}
 	}
 }

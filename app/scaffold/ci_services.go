@@ -30,6 +30,7 @@ func isSQLServer(kind config.DatastoreKind) bool {
 // addCIServices declares the datastores that run beside the tests. A matrix
 // starts them all for every cell, so only those that the cell uses are taken.
 func (d *draft) addCIServices() {
+	var tested []config.DatastoreKind
 	for _, test := range d.followed {
 		var values []string
 		for _, value := range test.command.Env {
@@ -50,12 +51,17 @@ func (d *draft) addCIServices() {
 				continue
 			}
 			d.addDatastore(db)
+			tested = append(tested, db.kind)
 			kept := d.datastoreOfKind(db.kind)
 			kept.extensions = appendNew(kept.extensions, db.extensions...)
 			kept.expectAsImageDoes(func(name string) string { return s.Env[name].Text })
 			d.comments[line{"datastores", kept.name}] = from(s.At)
 			d.noteVersion(s.At.File, s.Image, *kept)
 		}
+	}
+	// The database's variables would otherwise lead to another server, from compose.
+	if slices.ContainsFunc(tested, isSQLServer) {
+		d.datastores = slices.DeleteFunc(d.datastores, func(db datastore) bool { return isSQLServer(db.kind) && !slices.Contains(tested, db.kind) })
 	}
 }
 

@@ -31,7 +31,7 @@ var (
 	// ownProgram matches the programs whose building is the runner's job, or that a twin does not have.
 	ownProgram = regexp.MustCompile(`^(echo|printf|git|curl|wget|rm|docker.*|podman|cargo|rustup|mvnw?|gradlew?|pip|pipx|uv|poetry|pdm|hatch|build|sphinx.*|mkdocs|npm|yarn|pnpm|make|tox|goreleaser)$`)
 	// notForTwins matches the packages of servers that datastores stand in for, and of CI's own tools.
-	notForTwins = regexp.MustCompile(`^(postgresql(-\d.*|-contrib|-client-\d+)?|(mysql|mariadb|redis)(-server.*)?|mongo.*|docker.*|google-chrome.*|firefox.*|chromium.*|python[\d.]*(-.*)?|nodejs|npm|sudo|snapd)$`)
+	notForTwins = regexp.MustCompile(`^(postgresql(-\d.*|-contrib|-client-\d+)?|(mysql|mariadb|redis)(-server.*)?|mongo.*|docker.*|google-chrome.*|firefox.*|chromium.*|python[\d.]*(-.*)?|nodejs|npm|sudo|snapd|gcc-.*-linux-.*|.*mingw.*|musl-tools|qemu.*)$`)
 	debianName  = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+$`)
 )
 
@@ -99,11 +99,12 @@ func (d *draft) managerOf(dir string) string {
 }
 
 // lineOf writes a step for a twin, with the variables that the environment does not give it.
-func (d *draft) lineOf(c pipeline.Command) string {
+func (d *draft) lineOf(c pipeline.Command, services ...pipeline.Service) string {
 	var run string
 	for _, name := range usable(c.Env) {
-		if _, shared := d.env[name]; !shared {
-			run += name + "=" + shell.Word(c.Env[name].Text) + " "
+		own := onLoopback(c.Env[name].Text, services)
+		if shared, isSet := d.env[name]; !isSet || shared != escapeValue(own) && !strings.Contains(shared, "${datastores.") {
+			run += name + "=" + shell.Word(own) + " "
 		}
 	}
 	isBasic := slices.Contains([]string{"cp", "mkdir", "touch", "node", "sh", "bash"}, c.Program())
@@ -141,9 +142,9 @@ func (d *draft) addCISteps() {
 				if slices.Contains(c.Words, "compilemessages") {
 					d.install("gettext")
 				}
-				d.addBuild(d.lineOf(c), from(c.At))
+				d.addBuild(d.lineOf(c, test.job.Services...), from(c.At))
 			case migratesDatabase:
-				run := d.lineOf(c)
+				run := d.lineOf(c, test.job.Services...)
 				if createsDatabase.MatchString(run) {
 					run += " || true" // The datastore may have it already.
 				}

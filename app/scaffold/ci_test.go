@@ -144,3 +144,32 @@ func TestGoCompilesItsDependenciesWithTheTagsOfItsTests(t *testing.T) {
 	})
 	contains(t, d.setup, "go build -tags 'x y' example.org/b")
 }
+
+func TestThePlainestWorkflowAndItsServerAreFollowed(t *testing.T) {
+	job := func(rest string) string { return "on: push\njobs:\n  test:\n    steps: [{run: make check}]\n" + rest }
+	d := draftOf(t, true, files{
+		".github/workflows/tests-cluster.yml": job("    env: {CLUSTER: three}"),
+		".github/workflows/tests.yml":         job("    services: {pg: {image: postgres}}"),
+		"compose.yaml":                        "services: {db: {image: mysql}, queue: {image: redis}}",
+		".env.example":                        "DB_PORT=3306\nJOBS_HOST=queue\nJOBS_PORT=1\nSEED=0",
+		"makefile":                            "check:\n\tSEED=1 DB_PORT=2 ./migrate\n\tgo test -tags a",
+		"go.mod":                              "module a", "a_test.go": "package a", "Procfile": "web: a",
+		"scripts/requirements.txt": "numpy", "scripts/plot.py": "",
+	})
+	equal(t, d.Tests[0].Run, "go test -tags a")
+	equal(t, d.Services["migrate"].Run, "SEED=1 ./migrate")
+	contains(t, string(d.Text), "DB_PORT: ${datastores.pg.port}", "JOBS_HOST: ${datastores.queue.host}", "JOBS_PORT: ${datastores.queue.port}")
+	lacks(t, string(d.Text), "CLUSTER", "mysql", "python")
+}
+
+func TestADjangoProjectKeepsItsOwnRunnerAndDefaults(t *testing.T) {
+	d := draftOf(t, true, files{
+		"requirements.txt": "django", "manage.py": "execute_from_command_line()", "shop/tests.py": "",
+		"shop/settings.py":         "env = Env(\n    RETRIES=(int, 3))\nRETRIES = env('RETRIES')\nPORT = env('MAIL_PORT')\nTEST_RUNNER = 'shop.Runner'",
+		"shop/settings/hosting.py": "BUCKET = os.environ['BUCKET']",
+	})
+	equal(t, d.Tests[0].Run, "python3 -m pytest -p django_runner")
+	equal(t, d.Tests[0].Env["DJANGO_SETTINGS_MODULE"], "shop.settings")
+	contains(t, string(d.Text), "MAIL_PORT: 8000", "django_runner.py")
+	lacks(t, string(d.Text), "RETRIES", "BUCKET")
+}

@@ -13,17 +13,20 @@ import (
 )
 
 var (
-	settingsModule = regexp.MustCompile(`DJANGO_SETTINGS_MODULE["']?\]?\s*[,=]\s*["']?([\w.]+)`)
+	settingsModule = regexp.MustCompile(`DJANGO_SETTINGS_MODULE["']?\]?\s*[,=:]\s*["']?([\w.]+)`)
 	managesDjango  = regexp.MustCompile(`DJANGO_SETTINGS_MODULE|execute_from_command_line`)
 	testSettings   = regexp.MustCompile(`(^|/)(tests?/(\w+/)?settings|settings/test(s|ing)?|test_settings|settings_test)\.py$`)
-	commentLine    = regexp.MustCompile(`(?m)^\s*#.*`)
-	djangoEngine   = regexp.MustCompile(`django\.(?:contrib\.gis\.)?db\.backends\.(\w+)`)
-	databaseURL    = regexp.MustCompile(`DATABASE_URL|dj_database_url|env\.db(_url)?\(`)
-	sqliteFile     = regexp.MustCompile(`(?:(?:, |/ )["']([\w-]+)["'](?:, | / ))?["']([\w./-]+\.(?:sqlite3?|db))["']`)
-	flaskApp       = regexp.MustCompile(`(?m)^(?:app|application) = (?:\w+\.)?(?:Flask|create_app)\(|^def create_app\((?:\)|\w+ ?[:=])`)
-	flaskAppName   = regexp.MustCompile(`FLASK_APP=["']?([\w./:-]+)`)
-	isWorker       = regexp.MustCompile(`celery|worker|tasks`)
-	fastAPIApp     = regexp.MustCompile(`(?m)^app = FastAPI\(`)
+	// localSettings leaves out those for production, which go by many names.
+	localSettings = regexp.MustCompile(`(^|/)settings(/(__init__|base|common|defaults?|main|settings|dev\w*|local|test\w*|ci))?\.py$`)
+	usualEntry    = regexp.MustCompile(`(^|/)(app|wsgi|asgi|main|server|__init__)\.py$`)
+	commentLine   = regexp.MustCompile(`(?m)^\s*#.*`)
+	djangoEngine  = regexp.MustCompile(`django\.(?:contrib\.gis\.)?db\.backends\.(\w+)`)
+	databaseURL   = regexp.MustCompile(`DATABASE_URL|dj_database_url|env\.db(_url)?\(`)
+	sqliteFile    = regexp.MustCompile(`(?:(?:, |/ )["']([\w-]+)["'](?:, | / ))?["']([\w./-]+\.(?:sqlite3?|db))["']`)
+	flaskApp      = regexp.MustCompile(`(?m)^(?:app|application) = (?:\w+\.)?(?:Flask|create_app)\(|^def create_app\((?:\)|\w+ ?[:=])`)
+	flaskAppName  = regexp.MustCompile(`FLASK_APP=["']?([\w./:-]+)`)
+	isWorker      = regexp.MustCompile(`celery|worker|tasks`)
+	fastAPIApp    = regexp.MustCompile(`(?m)^app = FastAPI\(`)
 )
 
 // findManager returns the project's outermost script for Django's commands, or "".
@@ -63,7 +66,13 @@ func djangoSettings(repo *Repository, p *pythonProject) string {
 			return moduleName(p.dir, file)
 		}
 	}
-	return group(settingsModule, repo.text(p.manager))
+	if module := group(settingsModule, repo.text(p.manager)); module != "" || p.site() == "" {
+		return module
+	}
+	for _, file := range repo.under(p.site(), func(file string) bool { return isSource(file) && path.Base(file) == "settings.py" }) {
+		return moduleName(p.site(), file)
+	}
+	return ""
 }
 
 // pythonApplication returns the services of a Django, Flask or FastAPI
@@ -87,8 +96,15 @@ func (d *draft) pythonApplication(p *pythonProject) (services []service, configu
 }
 
 func (d *draft) outermost(p *pythonProject, pattern *regexp.Regexp) (found string) {
+	// A script may make the application too.
+	rank := func(file string) int {
+		if usualEntry.MatchString(file) {
+			return depth(file) - 2
+		}
+		return depth(file)
+	}
 	for _, file := range p.sources {
-		if (found == "" || depth(file) < depth(found)) && !isWorker.MatchString(path.Base(file)) && pattern.MatchString(d.repo.text(file)) {
+		if (found == "" || rank(file) < rank(found)) && !isWorker.MatchString(path.Base(file)) && pattern.MatchString(d.repo.text(file)) {
 			found = file
 		}
 	}
@@ -101,7 +117,7 @@ func (d *draft) django(p *pythonProject) (services []service, configuration []st
 		dir, manage = p.dir, "python3 -m "+shell.Word(moduleName(p.importRoot(), p.manager))
 	}
 	configuration = slices.DeleteFunc(slices.Clone(p.sources), func(file string) bool {
-		return path.Base(file) != "settings.py" && path.Base(path.Dir(file)) != "settings" || strings.Contains(path.Base(file), "prod")
+		return !localSettings.MatchString(file)
 	})
 	var text string
 	for _, file := range configuration {

@@ -97,7 +97,11 @@ func (d *draft) addGo(modules []goModule) {
 		}
 		if hasTests {
 			suite := config.Suite{Runner: config.GoTest, Dir: m.dir}
-			if flags := keepFlags(tests[i].args(m.dir), goTestFlag); len(flags) > 0 {
+			flags := keepFlags(tests[i].args(m.dir), goTestFlag)
+			if d.choices.shortGoTests {
+				flags = appendNew(flags, "-short")
+			}
+			if len(flags) > 0 {
 				suite.Run = words(append([]string{"go", "test"}, flags...))
 			}
 			d.addSuite(suite, tests[i])

@@ -116,7 +116,7 @@ func (d *draft) hasWrapper(p *javaProject) bool {
 // addMaven adds the project's setup, and returns the command that tests it.
 func (d *draft) addMaven(p *javaProject) string {
 	tool := []string{"mvn"}
-	if d.hasWrapper(p) {
+	if d.hasWrapper(p) && !d.choices.imageRuntimes {
 		tool = []string{"sh", "./mvnw"}
 		d.input(path.Join(p.dir, "mvnw"))
 		d.install("curl", "unzip")
@@ -128,6 +128,10 @@ func (d *draft) addMaven(p *javaProject) string {
 		"Tests run offline, and Maven fetches some of what they need only as it runs one. So run an empty test in a copy of the project, " +
 			"and if a plugin stops that for want of the sources, ask for the rest directly.",
 	})
+	if d.choices.mavenInTwins {
+		run := words(slices.Concat(tool, flags, []string{"-B", "-ntp", "test-compile"}, config.MavenWithoutChecks))
+		d.addBuild(inDir(p.dir, run+" || true"), "Some plugins say what they need only when they have the sources, and tests run offline.")
+	}
 	return words(slices.Concat(tool, []string{"test"}, flags))
 }
 
@@ -144,7 +148,10 @@ done
   %s -B -ntp -f "$copy"/%s -Dtest=FetchTest -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dmaven.test.failure.ignore \
     %s "$@"
 }
-fetch test || fetch org.apache.maven.plugins:maven-dependency-plugin:3.8.1:resolve-plugins compiler:compile compiler:testCompile surefire:test`
+fetch test || {
+  fetch org.apache.maven.plugins:maven-dependency-plugin:3.8.1:resolve-plugins || true
+  fetch compiler:compile compiler:testCompile surefire:test
+}`
 
 // addGradle is addMaven for Gradle.
 func (d *draft) addGradle(p *javaProject) string {

@@ -53,8 +53,11 @@ type choices struct {
 	buildPython                            bool
 	pythonGroups, pythonFiles, pythonTools []string
 	// nodeDirs are the Node projects to install though they have no tests.
-	nodeDirs                  []string
-	loosePeers, staleNodeLock bool
+	nodeDirs                               []string
+	loosePeers, staleNodeLock, withoutNode bool
+	// oldRuntimes follows CI to a version whose support has ended.
+	oldRuntimes                bool
+	mavenInTwins, shortGoTests bool
 }
 
 // Mends returns the edits that may cure the troubles, but for those that the draft has had already.
@@ -70,7 +73,7 @@ func (r *Result) Mends(troubles []Trouble) (mends []Mend) {
 	}
 	for _, t := range troubles {
 		mended := false
-		for _, cause := range triage.Causes(t.Log) {
+		for _, cause := range append(triage.Causes(t.Log), triage.Naming(t.Log, d.unsetVariables())...) {
 			mended = add(d.mendFor(cause, t), cause.Line) || mended
 		}
 		if !mended {
@@ -84,6 +87,11 @@ func (r *Result) Mends(troubles []Trouble) (mends []Mend) {
 func because(c triage.Cause) string { return fmt.Sprintf("A try without it gave: %.200s", c.Line) }
 
 func choice(edit string, choose func(*choices)) Mend { return Mend{Edit: edit, choose: choose} }
+
+var (
+	useImageRuntimes = choice("use the image's own tools, since the pinned ones could not be fetched", func(c *choices) { c.imageRuntimes = true })
+	shortGoTest      = regexp.MustCompile(`testing\.Short\(\)`)
+)
 
 func (d *draft) mendFor(c triage.Cause, t Trouble) Mend {
 	switch c.Kind {
@@ -117,6 +125,14 @@ func (d *draft) mendFor(c triage.Cause, t Trouble) Mend {
 				d.setup = append(d.setup, command{run, because(c)})
 			}}
 		}
+	case triage.Offline:
+		return choice("let Maven fetch the rest as it compiles in each twin", func(c *choices) { c.mavenInTwins = true })
+	case triage.Wrapper:
+		return useImageRuntimes
+	case triage.Docker:
+		if d.repo.mentions(d.repo.under(".", isTestSource), shortGoTest) {
+			return choice("run Go's tests with -short, since a twin has no Docker", func(c *choices) { c.shortGoTests = true })
+		}
 	case triage.Peers:
 		return choice("install with --legacy-peer-deps", func(c *choices) { c.loosePeers = true })
 	case triage.StaleLock:
@@ -149,9 +165,13 @@ func doubled(size string, unset, limit uint64) string {
 func (d *draft) lastResort(t Trouble) Mend {
 	switch {
 	case t.Stage == InSetup && slices.Contains(d.fetches, t.Command):
-		return choice("use the image's own runtime, since the pinned one could not be fetched", func(c *choices) { c.imageRuntimes = true })
-	case t.Stage == InSuite:
+		return useImageRuntimes
+	case t.Stage == InSuite && d.mendSilentDatastore().Edit != "":
 		return d.mendSilentDatastore()
+	case (t.Stage == InSetup || t.Stage == InSuite) && d.outranCI != "":
+		return choice("use "+d.outranCI+", which is nearer to CI's", func(c *choices) { c.oldRuntimes = true })
+	case t.Stage == InSetup && slices.Contains(d.sideInstalls, t.Command):
+		return choice("leave out the Node projects, which could not be installed", func(c *choices) { c.withoutNode = true })
 	case t.Stage == InBuild && t.Command != "":
 		return Mend{Edit: "leave out of the build: " + t.Command, edit: func(d *draft) {
 			d.build = slices.DeleteFunc(d.build, func(c command) bool { return c.run == t.Command })
@@ -190,7 +210,28 @@ var placeholders = []struct {
 	{regexp.MustCompile(`DIR$|PATH$|ROOT$|FOLDER$`), "/tmp"},
 	{regexp.MustCompile(`DEBUG$|ENABLED?|^USE_|DISABLE`), "false"},
 	{regexp.MustCompile(`_(MINUTES|SECONDS|DAYS|MS|SIZE|LIMIT|COUNT|TIMEOUT|TTL|ID)$`), "10"},
-	{regexp.MustCompile(``), "placeholder"},
+}
+
+func placeholderFor(name string) string {
+	for _, p := range placeholders {
+		if p.name.MatchString(name) {
+			return p.value
+		}
+	}
+	return "placeholder"
+}
+
+// unsetVariables are those that an example file or CI lists, and for which the draft has no value.
+func (d *draft) unsetVariables() []string {
+	names := slices.Collect(maps.Keys(d.exampleVariables()))
+	for _, test := range d.followed {
+		names = slices.AppendSeq(names, maps.Keys(test.command.Env))
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, isSet := d.env[name]
+		return isSet || !strings.Contains(name, "_") || namesMode.MatchString(name) || ciOwnVariable.MatchString(name) ||
+			slices.ContainsFunc(d.suites, func(s config.Suite) bool { return s.Env[name] != "" })
+	})
 }
 
 // mendVariable takes a value from a datastore, the services, the example dotenv file or the variable's name.
@@ -207,11 +248,9 @@ func (d *draft) mendVariable(c triage.Cause, stage Stage) Mend {
 		if !connects {
 			value = cmp.Or(d.serviceEnv[c.Name], escapeValue(example))
 		}
-		for i := 0; value == ""; i++ {
-			if placeholders[i].name.MatchString(c.Name) {
-				value = placeholders[i].value
-				d.note("The project needs %s, which is set to a placeholder.", c.Name)
-			}
+		if value == "" {
+			value = placeholderFor(c.Name)
+			d.note("The project needs %s, which is set to a placeholder.", c.Name)
 		}
 		d.setVariable(c.Name, value, because(c), stage)
 	}}

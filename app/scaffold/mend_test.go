@@ -13,6 +13,7 @@ func TestMends(t *testing.T) {
 		"migrations/1.up.sql": "", "migrations/1.down.sql": "", "migrations/2.up.sql": "",
 		".gitlab-ci.yml": "a: {script: [docker compose up -d, apt install gone, mkdir made, go test]}",
 	}
+	maven := files{"pom.xml": "<project/>", "mvnw": "", ".mvn/wrapper/maven-wrapper.properties": "", "src/test/java/ATest.java": ""}
 	for _, c := range []struct {
 		tree    files
 		trouble Trouble
@@ -48,6 +49,11 @@ func TestMends(t *testing.T) {
 		{golang, Trouble{InSuite, "", "a.go:3:12: pattern web/dist: no matching files found"}, "- cd ./web && npm run build", ""},
 		{golang, Trouble{InSuite, "", `pq: database "shop" does not exist`}, `create database "shop"`, ""},
 		{golang, Trouble{InSuite, "", `pq: relation "a" does not exist`}, "ls -v ./migrations/*.sql", ""},
+		{with(node, files{".env.example": "COOKIE_SECRET=\nOTHER_KEY="}), Trouble{InSuite, "", "Error: env must have property 'COOKIE_SECRET' and NO_SUCH"}, "COOKIE_SECRET: only-for-tests", "OTHER_KEY"},
+		{with(golang, files{"a_test.go": "package a // testing.Short()"}), Trouble{InSuite, "", `exec: "docker": executable file not found in $PATH`}, "run: go test -short", ""},
+		{with(golang, files{"web/package.json": `{"scripts": {"test": "jest"}}`}), Trouble{InSetup, "cd ./web && npm install --no-package-lock --ignore-scripts --no-audit --no-fund", "?"}, "its projects are left out", "jest"},
+		{maven, Trouble{InSuite, "", "Cannot access central in offline mode and the artifact a:b:jar:1 has not been downloaded"}, "-ntp test-compile", ""},
+		{maven, Trouble{InSetup, "", "curl: Failed to fetch https://example.org/apache-maven-3.9.9-bin.zip"}, "mvn -B", "./mvnw"},
 		// No library is guessed from a module's name, and nothing is made outside the checkout.
 		{python, Trouble{InSuite, "", "No module named 'stranger'"}, "", ""},
 		{python, Trouble{InSuite, "", "No such file or directory: '/etc/shop/a.ini'\nNo such file or directory: '../a/b'\nNo such file or directory: 'a/$(b)/c'"}, "", ""},
@@ -76,4 +82,13 @@ func TestMends(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnOldRuntimeIsTriedOnlyAfterASupportedOne(t *testing.T) {
+	tree := files{"package.json": `{"scripts": {"test": "mocha"}, "devDependencies": {"eslint": "4"}}`, ".travis.yml": "language: node_js\nnode_js: [8, 10]\nscript: npm test"}
+	first := draftOf(t, false, tree)
+	mended := draftWith(t, tree, Options{Mends: first.Mends([]Trouble{{InSuite, "", "TypeError"}})})
+	equal(t, []string{first.Image.OCI, mended.Image.OCI}, []string{"node:18", "node:14"})
+	contains(t, first.setup, "npm pkg")
+	lacks(t, mended.setup, "npm pkg")
 }

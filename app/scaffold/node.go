@@ -72,8 +72,14 @@ func (d *draft) addNode(projects []*nodeProject, secondary bool) {
 	}
 	d.memory, d.disk = "2GiB", "8GiB"
 	d.addNodeRuntime(roots[0])
+	start := len(d.setup)
 	for _, root := range roots {
 		d.addNodeInstall(root)
+	}
+	for _, c := range d.setup[start:] {
+		if secondary {
+			d.sideInstalls = append(d.sideInstalls, c.run)
+		}
 	}
 }
 
@@ -101,7 +107,7 @@ func (d *draft) addNodeRuntime(p *nodeProject) {
 		r.pinned = pipeline.Value{Text: versionNumber.FindString(p.Volta.Node), At: pipeline.Place{File: path.Join(p.dir, "package.json")}}
 	}
 	if !d.Debian && d.oci == "" {
-		d.useImage("node", r.best())
+		d.useImageOf(r)
 		if d.releaseChosen {
 			d.oci += "-" + d.release // The plain tag may be built on an older one.
 		}
@@ -199,7 +205,8 @@ func (d *draft) nodeInstaller(p *nodeProject, builds bool) (manager, install str
 	if d.choices.loosePeers || p.test.runs("--legacy-peer-deps") {
 		install += " --legacy-peer-deps"
 	}
-	if tools := d.unusedTools(p); len(tools) > 0 && !builds {
+	lacksNPMPkg := strings.HasPrefix(d.oci, "node:") && allows("<16", versionNumber.FindString(d.oci))
+	if tools := d.unusedTools(p); len(tools) > 0 && !builds && !lacksNPMPkg {
 		d.setup = append(d.setup, command{inDir(p.dir, "npm pkg delete "+strings.Join(tools, " ")), "No test loads these, and they are slow to install. Take out any that a test comes to need."})
 	}
 	return "npm", install + " --ignore-scripts --no-audit --no-fund"

@@ -58,7 +58,7 @@ func (d *draft) addPythonRuntime(r runtime, needsLibraries bool) bool {
 		r.allowed, r.tested = d.choices.python, nil
 	}
 	if !d.Debian {
-		d.useImage("python", r.best())
+		d.useImageOf(r)
 		d.setup = append(d.setup, command{run: makeVenv})
 		return true
 	}

@@ -86,6 +86,13 @@ func (p *pythonProject) requires(names ...string) bool {
 	})
 }
 
+var webFramework = regexp.MustCompile(`(?i)\b(django|flask|fastapi)\b`)
+
+// isTooling reports whether the project has neither tests nor an application. Beside another language, it is then only that one's scripts.
+func (p *pythonProject) isTooling(repo *Repository) bool {
+	return len(repo.under(p.dir, isPythonTest)) == 0 && !repo.mentions(p.sources, webFramework)
+}
+
 func readPythonProjects(repo *Repository) ([]*pythonProject, error) {
 	dirs := repo.projectDirs("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
 	if len(dirs) == 0 && slices.ContainsFunc(repo.files, isPythonTest) {

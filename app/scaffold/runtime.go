@@ -58,6 +58,8 @@ type runtime struct {
 	allowed string
 	// tested holds the versions of its CI.
 	tested []pipeline.Value
+	// mayBeOld allows a version whose support has ended, though no file pins it.
+	mayBeOld bool
 }
 
 // series is the part of a version that names a line of releases, as 3.12 or 22.
@@ -71,10 +73,14 @@ func (r runtime) series(version string) string {
 // usualSeries lists a runtime's lines of releases, the safest guess first.
 var usualSeries = map[pipeline.Tool][]string{
 	pipeline.Python: {"3.13", "3.12", "3.11", "3.14", "3.10", "3.9", "3.8", "3.15"},
-	pipeline.Node:   {"22", "24", "20", "26", "18", "16", "14", "12", "25", "23", "21", "19"},
+	pipeline.Node:   {"22", "24", "20", "26", "18", "16", "14", "25", "23", "21", "19"},
 }
 
-var oldestSeries = map[pipeline.Tool]string{pipeline.Python: "3.9", pipeline.Node: "18"}
+// supportedSeries is the oldest whose image can still install packages, and oldestSeries the oldest under which Certus can run tests.
+var (
+	supportedSeries = map[pipeline.Tool]string{pipeline.Python: "3.9", pipeline.Node: "18"}
+	oldestSeries    = map[pipeline.Tool]string{pipeline.Python: "3.8", pipeline.Node: "14"}
+)
 
 // pin is the series that the project pins, or "". A bare 3 pins no Python.
 func (r runtime) pin() string {
@@ -90,14 +96,19 @@ func (r runtime) best() pipeline.Value {
 		return pipeline.Value{Text: r.pin(), At: r.pinned.At}
 	}
 	possible := slices.DeleteFunc(slices.Clone(usualSeries[r.tool]), func(series string) bool { return !allows(r.allowed, series+".99") })
+	// An old CI file is no reason for an image whose packages can no longer be installed.
+	floor := supportedSeries[r.tool]
+	if r.mayBeOld {
+		floor = oldestSeries[r.tool]
+	}
 	for _, series := range possible {
-		if at, ok := r.tests(series); ok {
-			// An old CI file is no reason for an image whose packages can no longer be installed.
-			if oldest := oldestSeries[r.tool]; !allows(">="+oldest, series) && slices.Contains(possible, oldest) {
-				return pipeline.Value{Text: oldest}
-			}
+		if at, ok := r.tests(series); ok && (allows(">="+floor, series) || !slices.Contains(possible, floor)) {
 			return pipeline.Value{Text: series, At: at}
 		}
+	}
+	isNewer := func(v pipeline.Value) bool { return allows(">="+floor, r.series(v.Text)) }
+	if len(r.tested) > 0 && !slices.ContainsFunc(r.tested, isNewer) && slices.Contains(possible, floor) {
+		return pipeline.Value{Text: floor}
 	}
 	return pipeline.Value{Text: append(possible, usualSeries[r.tool][0])[0]}
 }
@@ -151,6 +162,19 @@ func (d *draft) mustFetch(r runtime) string {
 		d.note("The project uses %s %s, and Debian %s has %s. An oci image gives the exact version.", strings.ToUpper(string(r.tool[:1]))+string(r.tool[1:]), best.Text, d.release, r.series(has))
 	}
 	return ""
+}
+
+// useImageOf chooses the image of Python or Node, and notes if CI's version was passed over for its age.
+func (d *draft) useImageOf(r runtime) {
+	usual := r.best()
+	r.mayBeOld = true
+	switch old := r.best(); {
+	case d.choices.oldRuntimes:
+		usual = old
+	case old != usual:
+		d.outranCI = fmt.Sprintf("%s:%s", r.tool, old.Text)
+	}
+	d.useImage(string(r.tool), usual)
 }
 
 // useImage chooses a language's own image.

@@ -65,6 +65,10 @@ type draft struct {
 	comments map[line]string
 	// fetches are the commands of setup that fetch a runtime.
 	fetches []string
+	// sideInstalls are those that install Node's libraries beside another language's.
+	sideInstalls []string
+	// outranCI is an older image that is nearer to CI's runtime, if there is one.
+	outranCI string
 
 	releaseChosen bool
 	release, oci  string
@@ -102,7 +106,15 @@ func Draft(ctx context.Context, repo *Repository, options Options) (*Result, err
 		return nil, err
 	}
 	crates := cargoRoots(repo)
-	d.pythons, d.nodes, d.javas = pythons, nodes, readJavaProjects(repo)
+	d.javas = readJavaProjects(repo)
+	if d.choices.withoutNode {
+		nodes = nil
+		d.note("Node's libraries could not be installed, so its projects are left out.")
+	}
+	if len(nodes)+len(modules)+len(crates)+len(d.javas) > 0 {
+		pythons = slices.DeleteFunc(pythons, func(p *pythonProject) bool { return p.isTooling(repo) })
+	}
+	d.pythons, d.nodes = pythons, nodes
 	d.readCI()
 	compose := d.readCompose(ctx)
 	// Bookworm's Go is too old to build with coverage, and it has no pgvector.

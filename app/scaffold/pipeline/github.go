@@ -57,8 +57,11 @@ func (w *workflow) place(s *actionlint.String) Place {
 }
 
 func (r *reader) workflows() (jobs []Job) {
-	for _, file := range r.Names {
-		if !workflowFile.MatchString(file) || !r.spend(len(r.text(file))/100) {
+	files := slices.DeleteFunc(slices.Clone(r.Names), func(file string) bool { return !workflowFile.MatchString(file) })
+	// tests.yml is likelier to hold the plain run than tests-cluster.yml is.
+	slices.SortStableFunc(files, func(a, b string) int { return len(a) - len(b) })
+	for _, file := range files {
+		if !r.spend(len(r.text(file)) / 100) {
 			continue
 		}
 		w := r.parseWorkflow(file, r.text(file))

@@ -101,7 +101,7 @@ func (r *reader) expand(text string, variables map[string]Value, s *shell, depth
 // make returns the commands of the targets, each after those of what it needs.
 func (r *reader) make(s *shell, args []string) (commands []Command) {
 	var targets []string
-	name, given := "Makefile", map[string]Value{}
+	names, given := []string{"GNUmakefile", "makefile", "Makefile"}, map[string]Value{}
 	for i := 0; i < len(args); i++ {
 		switch match := assignment.FindStringSubmatch(args[i]); {
 		case match != nil:
@@ -109,12 +109,12 @@ func (r *reader) make(s *shell, args []string) (commands []Command) {
 		case args[i] == "-C" && i+1 < len(args):
 			s.dir, i = within(s.dir, args[i+1]), i+1
 		case args[i] == "-f" && i+1 < len(args):
-			name, i = args[i+1], i+1
+			names, i = args[i+1:i+2], i+1
 		case !strings.HasPrefix(args[i], "-"):
 			targets = append(targets, args[i])
 		}
 	}
-	file := within(s.dir, name)
+	file := r.firstIn(s.dir, names...)
 	if r.makefiles[file] == nil {
 		r.makefiles[file] = parseMakefile(file, r.text(file))
 	}

@@ -187,6 +187,16 @@ func (r *reader) text(name string) string {
 	return text
 }
 
+// firstIn returns the first of some files of a folder that has any text, or "".
+func (r *reader) firstIn(dir string, names ...string) string {
+	for _, name := range names {
+		if file := within(dir, name); r.text(file) != "" {
+			return file
+		}
+	}
+	return ""
+}
+
 func (r *reader) unreadable(file string, err error) {
 	r.problems = append(r.problems, fmt.Sprintf("%s could not be read whole: %.200v.", file, err))
 }

@@ -30,6 +30,9 @@ const (
 	InstallScript  Kind = "install script"  // nothing
 	Peers          Kind = "peers"           // nothing: npm's peer dependencies conflict
 	StaleLock      Kind = "stale lock"      // nothing
+	Offline        Kind = "offline"         // nothing: Maven lacks what setup did not fetch
+	Wrapper        Kind = "wrapper"         // nothing: Maven's could not fetch Maven
+	Docker         Kind = "docker"          // nothing
 	Memory         Kind = "memory"          // nothing
 	Disk           Kind = "disk"            // nothing
 )
@@ -52,6 +55,9 @@ const variable = `([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|SECRET|TOKEN|PORT|HOST|DEBUG)`
 
 // signs are tried in order, and the first that matches a line takes it.
 var signs = []sign{
+	{Docker, regexp.MustCompile(`"docker": executable file not found|connect to the Docker daemon|Docker not found|/var/run/docker\.sock`), nil},
+	{Offline, regexp.MustCompile(`in offline mode and the artifact`), nil},
+	{Wrapper, regexp.MustCompile(`Failed to fetch \S+/apache-maven-|org\.apache\.maven\.wrapper\.|MavenWrapperMain`), nil},
 	{UnknownPackage, regexp.MustCompile(`Unable to locate package ([\w.+-]+)|Package '([\w.+-]+)' has no installation candidate`), nil},
 	{SystemPackage, regexp.MustCompile(`fatal error: ([\w/.+-]+\.h): No such file`), headers},
 	{SystemPackage, regexp.MustCompile(`\b(lib[\w+-]+?)(?:-[\d.]+)?\.so[.\d]*: cannot open shared object|failed to find (libmagic)|(libpq) library not found`), libraries},
@@ -122,6 +128,23 @@ func Causes(log string) (causes []Cause) {
 		isNew := !slices.ContainsFunc(causes, func(c Cause) bool { return c.Kind == cause.Kind && c.Name == cause.Name })
 		if ok && isNew && len(causes) < maxCauses {
 			causes = append(causes, cause)
+		}
+	}
+	return causes
+}
+
+var capitals = regexp.MustCompile(variable)
+
+// Naming returns a cause for each of some variables that a complaint names, in whatever words.
+func Naming(log string, variables []string) (causes []Cause) {
+	for _, line := range lines(log) {
+		if quotesSource.MatchString(line) || !complaint.MatchString(line) {
+			continue
+		}
+		for _, name := range capitals.FindAllString(line, maxCauses) {
+			if slices.Contains(variables, name) && len(causes) < maxCauses {
+				causes = append(causes, Cause{Variable, name, line})
+			}
 		}
 	}
 	return causes

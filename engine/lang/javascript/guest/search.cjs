@@ -29,7 +29,7 @@ const fired = new Set();
 const noted = new Map();
 
 function write(text) {
-  out ??= openSync(`${process.env.CERTUS_ANSWERS}.${process.pid}.${threadId}`, 'a');
+  out = out ?? openSync(`${process.env.CERTUS_ANSWERS}.${process.pid}.${threadId}`, 'a');
   writeSync(out, text);
 }
 

@@ -36,7 +36,10 @@ setup:
         mvn -B -ntp -f "$copy"/pom.xml -Dtest=FetchTest -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dmaven.test.failure.ignore \
           -Dcheckstyle.skip -Denforcer.skip -Dfmt.skip -Dformatter.skip -Dimpsort.skip -Djacoco.skip -Dlicense.skip -Dpmd.skip -Drat.skip -Dspotbugs.skip -Dspotless.apply.skip -Dspotless.check.skip -Dspring-javaformat.skip "$@"
       }
-      fetch test || fetch org.apache.maven.plugins:maven-dependency-plugin:3.8.1:resolve-plugins compiler:compile compiler:testCompile surefire:test
+      fetch test || {
+        fetch org.apache.maven.plugins:maven-dependency-plugin:3.8.1:resolve-plugins || true
+        fetch compiler:compile compiler:testCompile surefire:test
+      }
 
 # The tests that a pull request adds or edits are its claim, and the others guard it.
 tests:
