@@ -115,13 +115,13 @@ func lines(log string) (lines []string) {
 	return lines
 }
 
-// quotesSource matches the lines of a traceback that show code, which may word an error that did not happen.
-var quotesSource = regexp.MustCompile(`^(>\s*)?(\d+\s*\||(raise|throw|assert|expect|except|with|if|#|//)\b)`)
+// isNoFault matches the lines that may word an error that did not happen: a traceback's code, and Maven's remarks.
+var isNoFault = regexp.MustCompile(`^\[INFO\]|^(>\s*)?(\d+\s*\||(raise|throw|assert|expect|except|with|if|#|//)\b)`)
 
 // Causes returns what a log says is missing, each once, in its order.
 func Causes(log string) (causes []Cause) {
 	for _, line := range lines(log) {
-		if quotesSource.MatchString(line) {
+		if isNoFault.MatchString(line) {
 			continue
 		}
 		cause, ok := causeIn(line)
@@ -138,7 +138,7 @@ var capitals = regexp.MustCompile(variable)
 // Naming returns a cause for each of some variables that a complaint names, in whatever words.
 func Naming(log string, variables []string) (causes []Cause) {
 	for _, line := range lines(log) {
-		if quotesSource.MatchString(line) || !complaint.MatchString(line) {
+		if isNoFault.MatchString(line) || !complaint.MatchString(line) {
 			continue
 		}
 		for _, name := range capitals.FindAllString(line, maxCauses) {
@@ -176,7 +176,7 @@ func Relevant(log string, n int) []string {
 	all := lines(log)
 	var known, complaints []int
 	for i, line := range all {
-		if quotesSource.MatchString(line) {
+		if isNoFault.MatchString(line) {
 			continue
 		}
 		if _, ok := causeIn(line); ok && len(known) < n/2 {

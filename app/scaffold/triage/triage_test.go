@@ -9,6 +9,12 @@ import (
 )
 
 // testdata/logs.txt holds what real tools printed, without most of their stacks. Each log follows a line that lists its causes.
+func TestARemarkIsNoCause(t *testing.T) {
+	if causes := Causes("[INFO] Environment variable POST_PROCESS not defined"); len(causes) > 0 {
+		t.Errorf("got %v", causes)
+	}
+}
+
 func TestCausesInRealLogs(t *testing.T) {
 	text, err := os.ReadFile("testdata/logs.txt")
 	if err != nil {
