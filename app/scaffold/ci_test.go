@@ -173,3 +173,9 @@ func TestADjangoProjectKeepsItsOwnRunnerAndDefaults(t *testing.T) {
 	contains(t, string(d.Text), "MAIL_PORT: 8000", "django_runner.py")
 	lacks(t, string(d.Text), "RETRIES", "BUCKET")
 }
+
+func TestVendoredModulesAreNotFetched(t *testing.T) {
+	tree := files{"go.mod": "module a", "a_test.go": "package a"}
+	contains(t, draftOf(t, false, tree).setup, "go mod download")
+	lacks(t, draftOf(t, false, with(tree, files{"vendor/modules.txt": ""})).setup, "go mod download")
+}

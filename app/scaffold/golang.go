@@ -84,8 +84,9 @@ func (d *draft) addGo(modules []goModule) {
 		}
 		if d.repo.has(path.Join(m.dir, "vendor/modules.txt")) {
 			external = nil
+		} else {
+			d.setup = append(d.setup, command{run: inDir(m.dir, "go mod download")})
 		}
-		d.setup = append(d.setup, command{run: inDir(m.dir, "go mod download")})
 		hasTests := slices.ContainsFunc(sources, func(file string) bool { return strings.HasSuffix(file, "_test.go") })
 		if len(external) > 0 && (hasTests || i == 0) {
 			// With other tags than the tests', some packages would be compiled again.

@@ -25,7 +25,7 @@ var (
 
 	nodeFlagWithValue = regexp.MustCompile(`^(-r|-C|--(import|require|(experimental-)?loader|conditions|env-file[\w-]*|test-(concurrency|timeout|\w+-pattern|global-setup|isolation)))$`)
 	// mochaPace matches the flags that Certus sets for itself, and coverageGate those that fail a run whose tests all pass.
-	mochaPace    = regexp.MustCompile(`^(?:(-t|--timeout|-s|--slow|-j|--jobs)|-p|--parallel|--exit|--forbid-only)$`)
+	mochaPace    = regexp.MustCompile(`^(?:(-t|--timeout|-s|--slow|-j|--jobs)|-p|--parallel|--forbid-only)$`)
 	coverageGate = regexp.MustCompile(`^(?:(-t|--threshold|-r|-o|--output)|-c|-L|--lint|--100|--tap)$`)
 )
 

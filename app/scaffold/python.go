@@ -131,7 +131,7 @@ func (d *draft) addImportPath(p *pythonProject) {
 	if p.hasDjangoRunner {
 		d.setup = appendNew(d.setup, command{
 			`cat >"$(python3 -c 'import site; print(site.getusersitepackages())')/django_runner.py" <<'END'` + "\n" + djangoRunnerPlugin + "END",
-			"Have pytest set the tests up as the settings' TEST_RUNNER does.",
+			"Have pytest set the tests up as manage.py test does.",
 		})
 	}
 	if p.packaged && p.declared.Project.Name != "" && !p.built {

@@ -76,7 +76,7 @@ type pythonProject struct {
 	built bool
 	// manager is its script for Django's commands.
 	manager string
-	// hasDjangoRunner says that its tests expect what a runner of its own sets up.
+	// hasDjangoRunner says that its tests expect what manage.py test sets up, and pytest does not.
 	hasDjangoRunner bool
 }
 

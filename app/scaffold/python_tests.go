@@ -17,7 +17,7 @@ var (
 	startsWorkers      = regexp.MustCompile(`--numprocesses|addopts[^\]\n]*[ "']-n\b`)
 	// pytestFlag matches the flags that decide which tests there are and how they load.
 	pytestFlag   = regexp.MustCompile(`^(?:(-[pmkco]|--ignore|--ignore-glob|--deselect|--ds|--import-mode|--asyncio-mode|--rootdir)|--no-?migrations)$`)
-	djangoRunner = regexp.MustCompile(`(?m)^\s*TEST_RUNNER\b`)
+	djangoRunner = regexp.MustCompile(`(?m)^\s*TEST_RUNNER\b|["']test["'].*sys\.argv|sys\.argv.*["']test["']`)
 	settingsFlag = regexp.MustCompile(`--settings[= ]([\w.]+)`)
 )
 
