@@ -12,7 +12,11 @@ import (
 
 const tapReport = `TAP version 14
 # Subtest: sums
+    # Subtest: adds
+        ok 1 - should be equal
+        1..1
     ok 1 - adds
+    # Subtest: subtracts
     not ok 2 - subtracts
       ---
       message: |
@@ -21,10 +25,18 @@ const tapReport = `TAP version 14
       ...
     1..2
 not ok 1 - sums # time=3ms
-ok 2 - item #7 is kept
+# before hook
+not ok 2 - links to #todos
 ok 3 - later # SKIP no database
 not ok 4 - planned # TODO
 1..4
+TAP version 13
+# fines
+ok 1 should be equal
+not ok 2 should be equal
+# loans
+ok 3 should be equal
+1..3
 `
 
 func TestTAPIsReadLikeJUnitXML(t *testing.T) {
@@ -38,7 +50,7 @@ func TestTAPIsReadLikeJUnitXML(t *testing.T) {
 	}
 	want := map[string]result.Outcome{
 		"sums.adds": result.Passed, "sums.subtracts": result.Failed, "sums": result.Failed,
-		"item #7 is kept": result.Passed, "later": result.Skipped, "planned": result.Skipped,
+		"links to #todos": result.Failed, "fines": result.Failed, "loans": result.Passed, "later": result.Skipped, "planned": result.Skipped,
 	}
 	if !maps.Equal(got, want) || !strings.Contains(r.Cases[1].Message, "quoted") {
 		t.Errorf("got %+v", r.Cases)

@@ -23,8 +23,7 @@ func (mocha) Traits() lang.RunnerTraits {
 var mochaTimeout = regexp.MustCompile(` (-t|--(no-)?timeouts?)\b`)
 
 func (mocha) Script(c lang.Command) string {
-	// A server that a file starts may be closed by a hook of tests that are not chosen.
-	args := []string{"--require", addPlugin(c, "mocha.cjs"), "--exit"}
+	args := []string{"--require", addPlugin(c, "mocha.cjs")}
 	if !mochaTimeout.MatchString(c.Suite.Run) {
 		args = append(args, "--timeout", strconv.Itoa(testTimeoutMS))
 	}

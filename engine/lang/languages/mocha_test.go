@@ -25,7 +25,7 @@ describe('second beforeEach', () => { let n = 0; beforeEach(() => { if (n++) boo
 describe('retries', function () { this.retries(2); let n = 0; it('wavered', () => { if (!n++) boom() }); it('failed', boom) });
 it('thrown elsewhere, and so failed', (done) => { setTimeout(boom) });
 it('by itself skipped', function () { this.skip() });
-it('slow, and passed', (done) => { setTimeout(done, 50) });
+describe.only('focus', () => { it.only('passed', (done) => { setTimeout(done, 50) }) });
 `,
 	}, config.TestsStep{Suite: config.Suite{Run: "mocha --bail --recursive unloaded.js loaded.js"}})
 	if r.wantOutcomes(t, 4*5+1+2+2+3); len(r.Units) != 2 || r.Outcome("loaded.js > before > skipped") == "" {

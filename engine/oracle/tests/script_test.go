@@ -131,6 +131,14 @@ func TestMocha(t *testing.T) {
 		head: files{"calc.js": "exports.add = () => 0;"},
 		want: readings{"existing-tests": "satisfied B | refuted B test/calc.js > calc > adds"},
 	}, {
+		name: "a focused test hides no other", guards: "all",
+		head: files{"calc.js": "exports.add = () => 0;", "test/new.js": "it.only('is new', () => {});"},
+		want: readings{"existing-tests": "satisfied B | refuted B test/calc.js > calc > adds"},
+	}, {
+		name: "an error comes after the last test", guards: "all",
+		head: files{"calc.js": "exports.add = (a, b) => { setTimeout(() => { throw new Error('late'); }, 300); return a + b; };"},
+		want: readings{"existing-tests": "satisfied B | inconclusive …"},
+	}, {
 		name: "a test that the project's command leaves out proves nothing",
 		head: files{"calc.js": jsFixed, "test/live/a.js": start + "it('adds signs', () => assert.equal(require('../../calc.js').add(-1, 1), 0));"},
 		want: readings{"tests": "inconclusive … | inconclusive …"},

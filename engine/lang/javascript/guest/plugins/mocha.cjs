@@ -5,12 +5,16 @@
 const { realpathSync } = require('fs');
 const { createRequire } = require('module');
 const { resolve } = require('path');
+const { setTimeout } = require('timers');
 const { isChosen } = require('./chosen.cjs');
 const write = require('./report.cjs');
 const { bail, chosen, targets } = require('./settings.json');
 
 const library = createRequire(realpathSync(process.argv[1]))('mocha');
 const Mocha = library.default ?? library;
+
+// How long the process may go on after its tests, so that a late error is seen. An open server would keep it for ever.
+const LINGER_MS = 2000;
 
 const wantedFiles = targets && new Set(targets.map((name) => resolve(name)));
 const isWanted = (file) => wantedFiles?.has(file) ?? true;
@@ -92,7 +96,9 @@ function follow(runner) {
 const { run } = Mocha.Runner.prototype;
 Mocha.Runner.prototype.run = function (done, ...rest) {
   let outcomes = new Map();
-  // By then Mocha has applied any .only.
+  // One file's .only would hide the tests of all the others.
+  for (const suite of suitesIn(this.suite)) Object.assign(suite, { _onlyTests: [], _onlySuites: [] });
+  // With --delay, tests are declared until then.
   this.once('start', () => (outcomes = follow(this)));
   const report = (failures) => {
     const files = new Map([...loadErrors].filter(([file]) => isWanted(file)).map(([file, message]) => [file, { file, message, failed: Boolean(message), tests: [] }]));
@@ -100,6 +106,7 @@ Mocha.Runner.prototype.run = function (done, ...rest) {
       if (outcome.event) files.get(test.file)?.tests.push({ titles: titlesOf(test), ...outcome });
     }
     write([...files.values()], [...outcomes.values()].every(({ event }) => event));
+    setTimeout(() => process.exit(), LINGER_MS).unref();
     done?.(failures + [...files.values()].filter(({ failed }) => failed).length);
   };
   return run.call(this, report, ...rest);
