@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -12,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"certus/app/scaffold/triage"
-	"certus/config"
 	"certus/config/shell"
 )
 
@@ -194,128 +192,6 @@ func (d *draft) mendPackages(c triage.Cause) Mend {
 		d.install(wanted...)
 		d.comments[line{"packages", wanted[0]}] = because(c)
 	}}
-}
-
-// placeholders give a variable a value of the shape that its name suggests.
-var placeholders = []struct {
-	name  *regexp.Regexp
-	value string
-}{
-	{regexp.MustCompile(`^(NODE|APP)_ENV$|ENVIRONMENT$`), "test"},
-	{regexp.MustCompile(`SECRET|KEY$|TOKEN$|PASSWORD$|SALT$`), testKey},
-	{regexp.MustCompile(`UR[LI]$|ORIGINS?$|ENDPOINT$`), "http://localhost:8000"},
-	{regexp.MustCompile(`HOSTS?$|HOSTNAME$|DOMAIN$|SERVER$`), "localhost"},
-	{regexp.MustCompile(`PORT$`), "8000"},
-	{regexp.MustCompile(`EMAIL$|_FROM$`), "tests@example.org"},
-	{regexp.MustCompile(`DIR$|PATH$|ROOT$|FOLDER$`), "/tmp"},
-	{regexp.MustCompile(`DEBUG$|ENABLED?|^USE_|DISABLE`), "false"},
-	{regexp.MustCompile(`_(MINUTES|SECONDS|DAYS|MS|SIZE|LIMIT|COUNT|TIMEOUT|TTL|ID)$`), "10"},
-}
-
-func placeholderFor(name string) string {
-	for _, p := range placeholders {
-		if p.name.MatchString(name) {
-			return p.value
-		}
-	}
-	return "placeholder"
-}
-
-// unsetVariables are those that an example file or CI lists, and for which the draft has no value.
-func (d *draft) unsetVariables() []string {
-	names := slices.Collect(maps.Keys(d.exampleVariables()))
-	for _, test := range d.followed {
-		names = slices.AppendSeq(names, maps.Keys(test.command.Env))
-	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		_, isSet := d.env[name]
-		return isSet || !strings.Contains(name, "_") || namesMode.MatchString(name) || ciOwnVariable.MatchString(name) ||
-			slices.ContainsFunc(d.suites, func(s config.Suite) bool { return s.Env[name] != "" })
-	})
-}
-
-// mendVariable takes a value from a datastore, the services, the example dotenv file or the variable's name.
-func (d *draft) mendVariable(c triage.Cause, stage Stage) Mend {
-	if _, set := d.env[c.Name]; set {
-		return Mend{}
-	}
-	example := d.exampleVariables()[c.Name]
-	return Mend{Edit: "set " + c.Name, edit: func(d *draft) {
-		if strings.HasSuffix(c.Name, "DATABASE_URL") && !d.hasDatabase() {
-			d.addDatabaseByDriver()
-		}
-		value, connects := d.connect(c.Name, example)
-		if !connects {
-			value = cmp.Or(d.serviceEnv[c.Name], escapeValue(example))
-		}
-		if value == "" {
-			value = placeholderFor(c.Name)
-			d.note("The project needs %s, which is set to a placeholder.", c.Name)
-		}
-		d.setVariable(c.Name, value, because(c), stage)
-	}}
-}
-
-// setVariable keeps a variable from setup and build if they do without it, since the world would be built again.
-func (d *draft) setVariable(name, value, why string, stage Stage) {
-	if stage < InService {
-		d.env[name], d.comments[line{"env", name}] = value, why
-		return
-	}
-	d.serviceEnv[name] = value
-	for i := range d.suites {
-		if d.suites[i].Env == nil {
-			d.suites[i].Env = map[string]string{}
-		}
-		if _, set := d.suites[i].Env[name]; !set {
-			d.suites[i].Env[name], d.comments[suiteLine(i, name)] = value, why
-		}
-	}
-}
-
-var imageByPort = map[string]string{"5432": "postgres", "3306": "mysql", "6379": "redis", "27017": "mongo"}
-
-func (d *draft) mendDatastore(c triage.Cause) Mend {
-	sql := d.datastoreOfKind(config.Postgres)
-	if strings.Contains(c.Line, "Unknown database") {
-		sql = d.datastoreOfKind(config.MySQL)
-	}
-	switch db, known := datastoreOf(imageByPort[c.Name], imageByPort[c.Name]); {
-	case c.Kind == triage.Datastore && known && d.datastoreOfKind(db.kind) == nil:
-		return Mend{Edit: "add a " + string(db.kind) + " datastore", edit: func(d *draft) {
-			d.addDatastore(db)
-			d.comments[line{"datastores", d.datastoreOfKind(db.kind).name}] = because(c)
-		}}
-	case c.Kind == triage.Socket:
-		return Mend{Edit: "reach PostgreSQL by its port", edit: func(d *draft) {
-			d.addDatastore(datastore{name: "db", kind: config.Postgres})
-			for _, name := range []string{"PGHOST", "PGUSER"} {
-				value, _ := d.connect(name, "")
-				d.setVariable(name, value, because(c), InService)
-			}
-		}}
-	case sql == nil || sql.seed != "":
-	case c.Kind == triage.Account:
-		return Mend{Edit: "create the role " + c.Name, edit: func(d *draft) { d.datastoreOfKind(sql.kind).expect(c.Name) }}
-	case c.Kind == triage.Database:
-		return Mend{Edit: "create the database " + c.Name, edit: func(d *draft) { d.datastoreOfKind(sql.kind).expect("", c.Name) }}
-	}
-	return Mend{}
-}
-
-// mendSilentDatastore adds a server that the project has a driver for, and that its tests name. A client may hang or exit without saying why.
-func (d *draft) mendSilentDatastore() Mend {
-	tests := d.repo.under(".", isTestSource)
-	for _, driver := range drivers {
-		db, _ := datastoreOf(driver.image, driver.image)
-		if d.datastoreOfKind(db.kind) == nil && d.uses(driver) && d.repo.mentions(tests, regexp.MustCompile(driver.image)) {
-			return Mend{Edit: "add a " + string(db.kind) + " datastore", edit: func(d *draft) {
-				d.addDatastore(db)
-				d.comments[line{"datastores", d.datastoreOfKind(db.kind).name}] = "The tests name it, and failed without it."
-			}}
-		}
-	}
-	return Mend{}
 }
 
 func (d *draft) mendPython(c triage.Cause) Mend {
