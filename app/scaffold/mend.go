@@ -161,11 +161,14 @@ func doubled(size string, unset, limit uint64) string {
 
 // lastResort answers a failure that has no known reason.
 func (d *draft) lastResort(t Trouble) Mend {
+	if t.Stage == InSuite {
+		if m := d.mendSilentDatastore(); m.Edit != "" {
+			return m
+		}
+	}
 	switch {
 	case t.Stage == InSetup && slices.Contains(d.fetches, t.Command):
 		return useImageRuntimes
-	case t.Stage == InSuite && d.mendSilentDatastore().Edit != "":
-		return d.mendSilentDatastore()
 	case (t.Stage == InSetup || t.Stage == InSuite) && d.outranCI != "":
 		return choice("use "+d.outranCI+", which is nearer to CI's", func(c *choices) { c.oldRuntimes = true })
 	case t.Stage == InSetup && slices.Contains(d.sideInstalls, t.Command):

@@ -10,6 +10,13 @@ import (
 
 var imageByPort = map[string]string{"5432": "postgres", "3306": "mysql", "6379": "redis", "27017": "mongo"}
 
+func datastoreMend(db datastore, why string) Mend {
+	return Mend{Edit: "add a " + string(db.kind) + " datastore", edit: func(d *draft) {
+		d.addDatastore(db)
+		d.comments[line{"datastores", d.datastoreOfKind(db.kind).name}] = why
+	}}
+}
+
 func (d *draft) mendDatastore(c triage.Cause) Mend {
 	sql := d.datastoreOfKind(config.Postgres)
 	if strings.Contains(c.Line, "Unknown database") {
@@ -17,10 +24,7 @@ func (d *draft) mendDatastore(c triage.Cause) Mend {
 	}
 	switch db, known := datastoreOf(imageByPort[c.Name], imageByPort[c.Name]); {
 	case c.Kind == triage.Datastore && known && d.datastoreOfKind(db.kind) == nil:
-		return Mend{Edit: "add a " + string(db.kind) + " datastore", edit: func(d *draft) {
-			d.addDatastore(db)
-			d.comments[line{"datastores", d.datastoreOfKind(db.kind).name}] = because(c)
-		}}
+		return datastoreMend(db, because(c))
 	case c.Kind == triage.Socket:
 		return Mend{Edit: "reach PostgreSQL by its port", edit: func(d *draft) {
 			d.addDatastore(datastore{name: "db", kind: config.Postgres})
@@ -44,10 +48,7 @@ func (d *draft) mendSilentDatastore() Mend {
 	for _, driver := range drivers {
 		db, _ := datastoreOf(driver.image, driver.image)
 		if d.datastoreOfKind(db.kind) == nil && d.uses(driver) && d.repo.mentions(tests, regexp.MustCompile(driver.image)) {
-			return Mend{Edit: "add a " + string(db.kind) + " datastore", edit: func(d *draft) {
-				d.addDatastore(db)
-				d.comments[line{"datastores", d.datastoreOfKind(db.kind).name}] = "The tests name it, and failed without it."
-			}}
+			return datastoreMend(db, "The tests name it, and failed without it.")
 		}
 	}
 	return Mend{}

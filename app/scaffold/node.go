@@ -76,8 +76,8 @@ func (d *draft) addNode(projects []*nodeProject, secondary bool) {
 	for _, root := range roots {
 		d.addNodeInstall(root)
 	}
-	for _, c := range d.setup[start:] {
-		if secondary {
+	if secondary {
+		for _, c := range d.setup[start:] {
 			d.sideInstalls = append(d.sideInstalls, c.run)
 		}
 	}
